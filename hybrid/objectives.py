@@ -49,7 +49,7 @@ def _summed_over_blocks(likelihood: _Likelihood) -> _Likelihood:
     def summed(model: Model, theta: Array, data: Data, **options: Any) -> Term:
         with np.errstate(under="ignore"):
             terms = (likelihood(model, theta, block, **options) for block in data.blocks)
-            return sum(terms, _nothing(theta))
+            return sum(terms, next(terms, None) or _nothing(theta))
 
     return summed
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 from sklearn.metrics import euclidean_distances, pairwise_distances_argmin_min
+from sklearn.utils import gen_batches
 
 from hybrid._typing import Array
 from hybrid.estimators._labels import check_order, read_labels, split_labels
@@ -56,12 +57,15 @@ def seem_picked(classifier: Any, x: Any, y: Array, classes: Array) -> bool:
     if len(others) < _LEAST_OTHERS:
         return False
     rows = np.append(shown, others)
-    distances = euclidean_distances(classifier._vectors(x[rows]), squared=True)
-    classes = pd.factorize(classes[rows])[0]
+    vectors, classes = classifier._vectors(x[rows]), pd.factorize(classes[rows])[0]
     slots = np.argsort(classes, kind="stable") < len(shown)
-    redraws = [np.lexsort([rng.random(len(rows)), classes])[slots] for _ in range(_REDRAWS)]
-    sums = [distances[some].min(axis=0).sum() for some in [np.arange(len(shown)), *redraws]]
-    ours, *costs = np.log(np.add(sums, 1e-6 * distances.mean() + 1e-300))
+    draws = [np.arange(len(shown))]
+    draws += [np.lexsort([rng.random(len(rows)), classes])[slots] for _ in range(_REDRAWS)]
+    sums = np.full(len(draws), 2e-6 * vectors.var(axis=0, dtype=float).sum() + 1e-300)
+    for part in gen_batches(len(rows), 200):
+        distances = euclidean_distances(vectors, vectors[part], squared=True)
+        sums += [distances[some].min(axis=0).sum() for some in draws]
+    ours, *costs = np.log(sums)
     return bool(ours < np.mean(costs) - _TOO_EVEN * np.std(costs) - 1e-6)
 
 

@@ -17,6 +17,7 @@ from hybrid._typing import Array
 from hybrid.estimators._members import Member, label_frequencies, multiply, temper
 from hybrid.estimators._pool import Pool, compare_with_pool, rank_score
 from hybrid.estimators._weights import best_powers, best_weights, brier_scores, fit_temperature
+from hybrid.models import Data
 from hybrid.training import map_jobs
 
 # The most labelled examples to score, the most unlabelled ones to predict, and the most cells
@@ -37,6 +38,10 @@ class Candidate(ABC):
     def refit(self, y: Array, alphas: Sequence[float]) -> list[Member]:
         """Return the members that are to predict, which may be worth a longer training."""
         return self.fit(y, alphas)
+
+    def encoded(self, rows: Array) -> Data | None:
+        """Return some of the examples as the members read them, if that spares encoding them."""
+        return None
 
     def settle(self, member: Member, y: Array) -> Array:
         """Return a refitted member's θ̃, trained on if its class shares may still be drifting."""
@@ -189,12 +194,12 @@ class Search:
         running, bar = list(range(len(candidates))), self._bar(len(candidates) * len(self.folds))
         with bar:
             for fold, (rows, pool) in enumerate(zip(self.folds, self.pools, strict=True)):
-                y = np.where(np.isin(self.trained, rows), -1, self.y[self.trained])
-                predict = partial(_predict, y, self.x[np.append(rows, pool)], len(rows))
-                jobs = [candidates[i] for i in running]
-                for i, predictions in zip(
-                    running, map_jobs(predict, jobs, self.n_jobs), strict=True
-                ):
+                y, asked = self.y[self.trained], np.append(rows, pool)
+                y[np.isin(self.trained, rows)] = -1
+                at = self.trained.searchsorted(asked) if np.isin(rows, self.trained).all() else None
+                predict = partial(_predict, y, self.x[asked], at, len(rows))
+                results = map_jobs(predict, [candidates[i] for i in running], self.n_jobs)
+                for i, predictions in zip(running, results, strict=True):
                     found[i].append(predictions)
                 if len(running) > 1 and fold + 1 < len(self.folds):
                     trials = [self._trials(candidates[i][0], found[i]) for i in running]
@@ -284,10 +289,14 @@ class Search:
         return dict(zip(names, np.transpose(scores), strict=True))
 
 
-def _predict(y: Array, x: Any, n_hidden: int, job: tuple[Entry, Candidate]) -> list[list]:
-    """For each α, the evidence about the hidden and the pooled examples, and then any odds."""
+def _predict(y: Array, x: Any, at: Array | None, n_hidden: int, job: tuple) -> list[list]:
+    """For each α, the evidence about the hidden and the pooled examples, and then any odds.
+
+    ``at`` are the places of those examples, ``x``, among the candidate's own, if all are there.
+    """
     entry, candidate = job
     members = candidate.fit(y, entry.alphas)
-    data = members[0].encode(x if entry.view is None else x.parts[entry.view])
+    if at is None or (data := candidate.encoded(at)) is None:
+        data = members[0].encode(x if entry.view is None else x.parts[entry.view])
     found = ([each for each in member.evidence(data) if each is not None] for member in members)
     return [[part for each in arrays for part in np.split(each, [n_hidden])] for arrays in found]

@@ -1,6 +1,7 @@
 """A model in which each class is one component of some family, or a mixture of several."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -44,13 +45,15 @@ class ClassMixture(ABC):
 
     def e_step(self, theta: Array, data: Data) -> Array:
         """Return the (C M, N) posterior over components, given each point and any label."""
-        params = self.layout.unpack(theta)
+        return self._expect(self.family, self.layout.unpack(theta), data)
+
+    def _expect(self, family: Components, params: Blocks, data: Data) -> Array:
         log_weights = params["class_logits"][:, None] + log_softmax(self._mixture_logits(params))
-        terms, _ = self.family.log_density(params, data.x, log_weights.ravel())
+        terms, _ = family.log_density(params, data.x, log_weights.ravel())
         owners = np.repeat(np.arange(self.n_classes), self.n_components)
-        terms[(data.y >= 0) & (data.y != owners[:, None])] = -np.inf
-        shares = np.exp(terms - terms.max(axis=0))
-        return shares / shares.sum(axis=0)
+        np.copyto(terms, -np.inf, where=(data.y >= 0) & (data.y != owners[:, None]))
+        terms -= terms.max(axis=0)
+        return np.divide(np.exp(terms, out=terms), terms.sum(axis=0), out=terms)
 
     def log_joint(self, theta: Array, data: Data) -> tuple[Array, InformedPullback]:
         """Return the (N, C) table of ln p(x_n, c = k | θ), equation (8), and its pullback."""
@@ -96,13 +99,16 @@ class ClassMixture(ABC):
 
     def m_step(self, x: Array, responsibilities: Array) -> Array:
         """Return the most probable θ, given the (C M, N) responsibilities for ``x``."""
+        return self.layout.pack(self._maximise(self.family, x, responsibilities))
+
+    def _maximise(self, family: Components, x: Array, responsibilities: Array) -> Blocks:
         counts = responsibilities.sum(axis=1).reshape(self.n_classes, self.n_components)
         extra = self.concentration or 1e-12
         logits = {
             "class_logits": centred_logits(counts.sum(axis=1) + extra),
             "mixture_logits": centred_logits(counts + extra),
         }
-        return self.layout.pack(logits | self.family.m_step(x, responsibilities))
+        return logits | family.m_step(x, responsibilities)
 
     @abstractmethod
     def _share(self, x: Array, members: Array, rng: np.random.Generator) -> Array:
@@ -121,15 +127,18 @@ class ClassMixture(ABC):
         return self.m_step(data.x, self._seed(data.x, data.y, rng))
 
     def _run_em(
-        self, data: Data, responsibilities: Array, n_steps: int, weights: Array | float = 1.0
-    ) -> tuple[Array, Array]:
-        """Return θ and the responsibilities after at most so many steps of EM on (19)."""
+        self, family: Components, data: Data, shares: Array, n_steps: int, weights: Any = 1.0
+    ) -> tuple[Blocks, Array]:
+        """Take at most so many steps of EM on (19), and return the parameters and responsibilities.
+
+        ``family`` stands in for the model's own, and ``shares`` are the first responsibilities.
+        """
         for _ in range(n_steps):
-            theta = self.m_step(data.x, responsibilities * weights)
-            previous, responsibilities = responsibilities, self.e_step(theta, data)
-            if np.abs(responsibilities - previous).sum() < 2 * _EM_SETTLED * len(data):
+            params = self._maximise(family, data.x, shares * weights)
+            previous, shares = shares, self._expect(family, params, data)
+            if np.abs(shares - previous).sum() < 2 * _EM_SETTLED * len(data):
                 break
-        return theta, responsibilities
+        return params, shares
 
 
 def _sum_components(terms: Array) -> tuple[Array, Array | float]:

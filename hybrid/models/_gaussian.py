@@ -79,9 +79,8 @@ class GaussianModel(ClassMixture):
     def start_by_em(self, data: Data, guess: Array, rng: np.random.Generator) -> Array:
         """Take up to 10 steps of EM on (19), from a guess at every example's class."""
         family = self.family.for_em(data.x) if hasattr(self.family, "for_em") else self.family
-        options: dict = {"n_components": self.n_components, "concentration": self.concentration}
-        model = GaussianModel(self.n_classes, self.n_features, family, **options)
-        return model._run_em(data, self._seed(data.x, guess, rng), _EM_STEPS)[0]
+        params, _ = self._run_em(family, data, self._seed(data.x, guess, rng), _EM_STEPS)
+        return self.layout.pack(params)
 
     def sample(self, theta: Array, n_samples: int, rng: np.random.Generator) -> Data:
         """Draw labelled points from p(x, c | θ)."""

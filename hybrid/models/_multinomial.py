@@ -1,7 +1,7 @@
 """Documents as bags of words: multinomial naive Bayes, with one or more components a class."""
 
-from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -63,24 +63,40 @@ class Multinomial:
         return {"word_logits": centred_logits(_times(responsibilities, x) + self.smoothing)}
 
 
-def _times(dense: Array, x: Array) -> Array:
-    """Return ``dense @ x``, computed in the precision of ``x`` so that ``x`` is not copied."""
-    if x.dtype == np.float32:  # in which tiny numbers are denormal, and very slow
+def _rounded(dense: Array, x: Array) -> Array:
+    """Return ``dense`` in the precision of ``x``, so that their product does not copy ``x``."""
+    if x.dtype == np.float32 != dense.dtype:  # in which tiny numbers are denormal, and very slow
         dense = dense.astype(np.float32, order="F")  # as SciPy reads it
         dense[np.abs(dense) < 1e-20] = 0
-    return np.ascontiguousarray(dense @ x, dtype=np.float64)
+    return dense
 
 
-class _Levelled(Multinomial):
-    """Gives every component's scores the same mean and spread over the documents."""
+def _times(dense: Array, x: Array) -> Array:
+    return np.ascontiguousarray(_rounded(dense, x) @ x, dtype=np.float64)
 
-    def log_density(
-        self, params: Blocks, x: Array, log_weights: Array
-    ) -> tuple[Array, ComponentPullback]:
-        scores, pullback = super().log_density(params, x, log_weights)
-        scores -= scores.mean(axis=0)
-        scores -= scores.mean(axis=1, keepdims=True)
-        return _LEVEL_SPREAD * scores / (scores.std(axis=1, keepdims=True) + 1e-9), pullback
+
+@dataclass(frozen=True)
+class _ForEM(Multinomial):
+    """EM needs only ln φ, which is kept in the precision and the order that SciPy reads fastest.
+
+    With ``level``, every component's scores get the same mean and spread over the documents.
+    """
+
+    level: bool = False
+
+    def m_step(self, x: Array, responsibilities: Array) -> Blocks:
+        counts = _rounded(responsibilities, x) @ x
+        counts += self.smoothing
+        counts /= (counts @ np.ones(x.shape[1], counts.dtype))[:, None]
+        return {"word_logits": np.log(counts, out=counts)}
+
+    def log_density(self, params: Blocks, x: Array, log_weights: Array) -> tuple[Array, Any]:
+        scores = _times(params["word_logits"], x.T) + log_weights[:, None]
+        if self.level:
+            scores -= scores.mean(axis=0)
+            scores -= scores.mean(axis=1, keepdims=True)
+            scores *= _LEVEL_SPREAD / (scores.std(axis=1, keepdims=True) + 1e-9)
+        return scores, None
 
 
 class MultinomialModel(ClassMixture):
@@ -141,17 +157,18 @@ class MultinomialModel(ClassMixture):
             Repeat the labelled documents until there are this many for each unlabelled one, so
             that a class does not drift to whichever subject is commonest nearby.
         """
-        is_open, classes = data.y < 0, data.y
+        is_open, classes, smoothing = data.y < 0, data.y, self.family.smoothing
         weights = np.where(is_open, 1, max(1, anchor * is_open.sum() / (~is_open).sum()))
         if (first := data.y.max() + 1) < self.n_classes:
             classes = np.where(is_open, rng.integers(first, self.n_classes, len(data)), data.y)
-        responsibilities = self._seed(data.x, classes, rng)
+        shares, family = self._seed(data.x, classes, rng), _ForEM(np.asfortranarray(smoothing))
         if level:
-            levelled = copy(self)
-            levelled.family = _Levelled(self.family.smoothing)
-            _, responsibilities = levelled._run_em(data, responsibilities, _LEVEL_STEPS, weights)
+            levelled = replace(family, level=True)
+            _, shares = self._run_em(levelled, data, shares, _LEVEL_STEPS, weights)
         n_steps = _EM_STEPS // 2 if level or first < self.n_classes else _EM_STEPS
-        return self._run_em(data, responsibilities, n_steps, weights)[0]
+        params, _ = self._run_em(family, data, shares, n_steps, weights)
+        params["word_logits"] -= params["word_logits"].mean(axis=1, keepdims=True, dtype=float)
+        return self.layout.pack(params)
 
     def word_probabilities(self, theta: Array) -> Array:
         """Return p(word | class, θ), with shape (C, V)."""

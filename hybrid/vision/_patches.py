@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import gaussian_filter
 from scipy.special import expit, logit
-from skimage.transform import resize
+from skimage import transform  # which loads its functions when they are used
 
 from hybrid.vision._filters import GRID_STEP
 from hybrid.vision._images import IMAGE_SHAPE, ImageLike
@@ -116,7 +116,7 @@ def outline_object(
         evidence = np.log(inside / inside.sum()) - np.log(outside / outside.sum())
         log_odds = logit(prior) + gaussian_filter(evidence[texton_map], 1.0)
         posterior = expit(log_odds)
-    return resize(log_odds.astype(np.float32), shape, order=1, mode="edge") > 0
+    return transform.resize(log_odds.astype(np.float32), shape, order=1, mode="edge") > 0
 
 
 def _interpolation_matrix(axis: int, size: int) -> NDArray[np.float64]:

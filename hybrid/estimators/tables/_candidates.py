@@ -126,6 +126,10 @@ class TableCandidate(Candidate):
             members[1] = replace(alone, theta_tilde=None)  # which was never trained
         return [members[alpha] for alpha in alphas]
 
+    def encoded(self, rows: Array) -> Data:
+        """See :class:`Candidate`."""
+        return Data(self.z[rows])
+
     def _generative(self, data: Data, guess: Array, restart: int = 0) -> Member:
         model = self.structure.model(len(data))
         tilde = model.start_by_em(data, guess, np.random.default_rng([self.seed, restart]))
@@ -186,7 +190,7 @@ def table_menu(x: Array, y: Array, searched: bool) -> list[Entry]:
 
 def table_maker(x: Array, y: Array, seed: int, options: dict[str, Any] | None) -> Maker:
     """Return a maker of candidates, which share their encodings and their first guesses."""
-    unturned = cache(lambda scale, kernel: fit_encoding(x, y >= 0, scale, kernel))
+    scaled = cache(partial(fit_encoding, x, y >= 0))
     guesses: dict[tuple, SharedGuess] = {}
 
     @cache
@@ -195,7 +199,7 @@ def table_maker(x: Array, y: Array, seed: int, options: dict[str, Any] | None) -
             encoding, z = encode(scale, kernel, None, False, False)
             encoding = encoding.rotated(z, n_axes, encoded=True)
             return encoding, z @ encoding.axes
-        encoding = unturned(scale, kernel)
+        encoding = scaled(scale).with_kernel(x) if kernel else scaled(scale)
         encoding = encoding.rotated(x[y >= 0] if alone else x, n_axes) if turn else encoding
         return encoding, encoding.transform(x)
 

@@ -124,6 +124,16 @@ class Encoding:
         normaliser = n_dropped * np.log(2 * np.pi * self.leftover)
         return self.scaling.log_jacobian - 0.5 * (squares + normaliser)
 
+    def with_kernel(self, x: Array) -> "Encoding":
+        """Add kernel features, whose centres are some of the rows ``x``."""
+        z = self._features(_sample(x))
+        gamma = 1 / (z.var(axis=0).sum() or 1.0)  # two typical rows have a similarity of exp(-2)
+        similarity = Nystroem(gamma=gamma, n_components=min(_LANDMARKS, len(z)), random_state=0)
+        features = similarity.fit_transform(z)
+        unit = np.sqrt(max(features.var(axis=0).sum(), 1e-6) / _KERNEL_VARIANCE)
+        arrays = similarity.components_, gamma, similarity.normalization_
+        return replace(self, kernel=Kernel(*arrays, Scaling(features.mean(axis=0), unit)))
+
     def rotated(self, x: Array, n_axes: int | None = None, encoded: bool = False) -> "Encoding":
         """Add a turn onto the principal axes of ``x``, or onto the first few of them.
 
@@ -143,8 +153,8 @@ class Encoding:
         return replace(self, axes=axes.T, leftover=max(leftover, 1e-3))
 
 
-def fit_encoding(x: Array, labelled: Array, scale: str | None, kernel: bool) -> Encoding:
-    """Fit all but the axes. ``scale`` and ``kernel`` are those of `HybridClassifier`."""
+def fit_encoding(x: Array, labelled: Array, scale: str | None) -> Encoding:
+    """Fit all but the kernel and the axes. ``scale`` is that of `HybridClassifier`."""
     limits = tame_limits(x) if scale in ("columns", "global") else None
     x = x if limits is None else x.clip(*limits)
     sample, knots = _sample(x), None
@@ -153,17 +163,8 @@ def fit_encoding(x: Array, labelled: Array, scale: str | None, kernel: bool) -> 
         scaling = Scaling(np.zeros(len(knots)), np.ones(len(knots)))
     else:
         scaling = fit_scaling(x, labelled, scale)
-    z = scaling.transform(_score(sample, knots))
-    encoding = Encoding(scaling, fit_gaps(z), knots, limits=limits)
-    if not kernel:
-        return encoding
-    z = encoding.gaps.fill(z)
-    gamma = 1 / (z.var(axis=0).sum() or 1.0)  # two typical rows have a similarity of exp(-2)
-    similarity = Nystroem(gamma=gamma, n_components=min(_LANDMARKS, len(z)), random_state=0)
-    features = similarity.fit_transform(z)
-    unit = np.sqrt(max(features.var(axis=0).sum(), 1e-6) / _KERNEL_VARIANCE)
-    arrays = similarity.components_, gamma, similarity.normalization_
-    return replace(encoding, kernel=Kernel(*arrays, Scaling(features.mean(axis=0), unit)))
+    gaps = fit_gaps(scaling.transform(_score(sample, knots)))
+    return Encoding(scaling, gaps, knots, limits=limits)
 
 
 def _sample(x: Array) -> Array:

@@ -86,7 +86,7 @@ class TableClassifier(AveragingClassifier):
     def _vectors(self, x: Views) -> Array:
         parts = [text_vectors(x.parts["text"])] if "text" in x.parts else []
         if (numbers := x.parts.get("table")) is not None:
-            encoding = fit_encoding(numbers, np.ones(len(numbers), bool), "columns", False)
+            encoding = fit_encoding(numbers, np.ones(len(numbers), bool), "columns")
             # Long tails are drawn in, but not to ranks, which would close the gaps between classes.
             parts.append(2 * np.arcsinh(encoding.transform(numbers) / 2))
         return np.hstack([part / np.sqrt(part.var(axis=0).sum() or 1) for part in parts])

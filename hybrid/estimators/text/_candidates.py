@@ -152,6 +152,7 @@ def text_maker(x: Views, seed: int) -> Maker:
 def text_vectors(x: Views) -> Array:
     """Return the documents' leading topics, at unit length."""
     weights = tfidf(x, [*x.parts][-1]).transform(x).x
-    if weights.shape[1] <= 100:
-        return weights.toarray()
-    return normalize(TruncatedSVD(100, n_iter=2, random_state=0).fit_transform(weights))
+    used = weights[:, np.flatnonzero(weights.sum(axis=0))].astype(np.float32)
+    if used.shape[1] <= 100:
+        return np.pad(used.toarray(), [(0, 0), (0, 1)])  # which has a column even if none is used
+    return normalize(TruncatedSVD(100, n_iter=2, random_state=0).fit_transform(used))

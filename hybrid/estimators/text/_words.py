@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import CountVectorizer
+from scipy.sparse import csr_array, csr_matrix
 
 from hybrid._typing import Array
 from hybrid.estimators._members import Views
@@ -60,17 +61,23 @@ def _split_grams(word: str) -> list[str]:
 def count_words(
     documents: Any, words: Array | None = None, split: Callable = split_words
 ) -> tuple[csr_array, Array]:
-    """Return the counts of some words, or of all, and those words. A matrix's are its columns."""
+    """Return the counts of some words, or of all, and those words. A matrix's are its columns.
+
+    `CountVectorizer` gives the same, but loops over the words in Python and takes twice as long.
+    """
     if not isinstance(documents, list):
-        return (
-            (documents, np.arange(documents.shape[1]))
-            if words is None
-            else (documents[:, words], words)
-        )
-    if words is None and not any(map(split, documents)):
-        return csr_array((len(documents), 1)), np.array([""], dtype=object)
-    vectoriser = CountVectorizer(analyzer=split, vocabulary=words, dtype=np.float64)
-    return csr_array(vectoriser.fit_transform(documents)), vectoriser.get_feature_names_out()
+        kept = np.arange(documents.shape[1]) if words is None else words
+        return documents if words is None else documents[:, kept], kept
+    places: dict[str, int] = defaultdict(count().__next__)
+    rows = [np.fromiter(map(places.__getitem__, split(text)), np.int32) for text in documents]
+    if words is None:
+        words = np.array(sorted(places) or [""], dtype=object)
+    columns, starts = [*map(places.__getitem__, words)], np.cumsum([0, *map(len, rows)])
+    entries = np.ones(starts[-1], np.int32), np.concatenate(rows), starts
+    # A matrix, unlike an array, narrows its indices. Turning it sorts them.
+    counts = csr_matrix(entries, (len(rows), len(places))).tocsc()
+    counts.sum_duplicates()
+    return csr_array(counts[:, columns].tocsr(), dtype=float), words
 
 
 @dataclass(frozen=True)
