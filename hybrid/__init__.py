@@ -2,14 +2,14 @@
 
 from hybrid import _migration as _migration  # lets pickle find what earlier releases stored
 from hybrid._format import restore as restore
+from hybrid.estimators._embeddings import HybridEmbeddingClassifier
+from hybrid.estimators._image import HybridImageClassifier
 from hybrid.estimators._model_selection import LabelledKFold, labelled_scorer
 from hybrid.estimators._own_model import HybridModelClassifier
-from hybrid.estimators.embeddings._classifier import HybridEmbeddingClassifier
-from hybrid.estimators.images._image import HybridImageClassifier
-from hybrid.estimators.images._patch import HybridPatchClassifier
+from hybrid.estimators._patch import HybridPatchClassifier
+from hybrid.estimators._text import HybridTextClassifier
 from hybrid.estimators.tables._classifiers import HybridClassifier, HybridClassifierCV
 from hybrid.estimators.tables._files import read_table
-from hybrid.estimators.text._classifier import HybridTextClassifier
 from hybrid.vision import SceneFeatures, TextonFeatures
 
 __version__ = "0.3.0"

@@ -12,70 +12,46 @@ from typing import Any
 import numpy as np
 
 from hybrid import _format
+from hybrid.estimators._documents import Lexicon
+from hybrid.estimators._encoding import Encoding, Gaps, Kernel, Scaling
+from hybrid.estimators._image import HybridImageClassifier
 from hybrid.estimators._members import Average, Member
 from hybrid.estimators._own_model import HybridModelClassifier
-from hybrid.estimators._scaling import Scaling
-from hybrid.estimators.images._image import HybridImageClassifier
-from hybrid.estimators.images._patch import HybridPatchClassifier
-from hybrid.estimators.images._scenes import SceneClassifier, SceneReader, without_anchors
+from hybrid.estimators._patch import HybridPatchClassifier
+from hybrid.estimators._scene_classifier import SceneClassifier, SceneReader, without_anchors
+from hybrid.estimators._text import HybridTextClassifier, Weighting
 from hybrid.estimators.tables._classifiers import HybridClassifier, HybridClassifierCV
 from hybrid.estimators.tables._columns import Columns
-from hybrid.estimators.tables._encoding import Encoding, Gaps, Kernel
-from hybrid.estimators.text._candidates import Weighting
-from hybrid.estimators.text._classifier import HybridTextClassifier
-from hybrid.estimators.text._words import Lexicon
 from hybrid.vision import Projection, SceneFeatures, TextonFeatures
 
 State = dict[str, Any]
 
-_OLD_PLACES = {
-    "estimators._classifier": "HybridClassifier",
-    "estimators._classifier_cv": "HybridClassifierCV",
-    "estimators._image": "HybridImageClassifier",
-    "estimators._patch": "HybridPatchClassifier",
-    "estimators._scene_classifier": "SceneClassifier",
-    "estimators._scenes": "SceneFeatures Scenes _Projection",
-    "estimators._textons": "TextonFeatures",
-    "estimators._tuned": "TunedFit",
-    "estimators.images._scene_classifier": "SceneClassifier",
-    "estimators.tables._classifier": "HybridClassifier",
-    "estimators.tables._classifier_cv": "HybridClassifierCV",
-    "estimators.tables._gaps": "Gaps",
-    "estimators.tables._prediction": "Member",
-    "models._conjugate": "NormalGamma",
-    "models._layout": "Layout",
-    "models._scene": "SceneData ScenePatchModel",
-    "models._tempered": "TemperedModel",
-    "vision._codebook": "Codebook",
-    "vision._learning": "Projection",
-    "vision.scene._codebook": "Codebook",
-    "vision.scene._description": "Describer",
-    "vision.scene._features": "SceneFeatures Scenes",
-    "vision.textons._features": "TextonFeatures",
-    "vision.textons._vocabulary": "Vocabulary",
+# The modules that a pickle of any release may name, and that are no more. Even format 3 names one
+# if a user's own model holds a class of ours.
+_OLD_MODULES = {
+    "estimators": "_classifier _classifier_cv _scaling _scenes _textons _tuned",
+    "estimators.embeddings": "_classifier",
+    "estimators.images": "_image _patch _scene_classifier _scenes",
+    "estimators.tables": "_classifier _classifier_cv _encoding _gaps _prediction",
+    "estimators.text": "_classifier",
+    "models": "_class_mixture _conjugate _family _layout _scene _tempered",
+    "vision": "_codebook _learning",
+    "vision.scene": "_codebook _description _features",
+    "vision.textons": "_features _vocabulary",
 }
 # These classes are no more, and their fields are read from a plain record.
 _GONE = "Member", "TunedFit"
 # What is now a property of the member with most weight.
-_OF_HEAVIEST: tuple[str, ...] = (
-    "model_",
-    "theta_",
-    "theta_tilde_",
-    "temperature_",
-    "converged_",
-    "n_iter_",
-)
-_OF_HEAVIEST += ("objective_",)
+_OF_HEAVIEST = {"model_", "theta_", "theta_tilde_", "temperature_", "objective_"}
+_OF_HEAVIEST |= {"converged_", "n_iter_"}
 
 
 class ColumnsOfFormat2(Columns):
     """These took a code such as -999 for a gap, where today's refuse it."""
 
     def read(self, table: Any, owner: str = "HybridClassifier") -> np.ndarray:
-        x, margin = (
-            self._numbers(table, self._find(table, owner), True),
-            self.high / 2 - self.low / 2,
-        )
+        x = self._numbers(table, self._find(table, owner), True)
+        margin = self.high / 2 - self.low / 2
         is_far = ((x < self.low - margin) | (x > self.high + margin)) & (margin > 0)
         x = np.where(is_far & np.isin(np.abs(x), 10 ** np.arange(2, 10) - 1), np.nan, x)
         endless = np.full_like(margin, np.inf)
@@ -101,10 +77,9 @@ def _upgrade(estimator: Any, old: State) -> State:
     state["alpha"] = "auto" if state.get("alpha") is None else state["alpha"]
     for kind, upgrade in _UPGRADES.items():
         if isinstance(estimator, kind):
-            defaults = kind.__init__.__kwdefaults__  # type: ignore[misc]
             if kind is HybridImageClassifier or "classes_" in state:
                 state = upgrade(state)
-            return defaults | {k: v for k, v in state.items() if k not in _OF_HEAVIEST}
+            return {k: v for k, v in state.items() if k not in _OF_HEAVIEST}
     return state
 
 
@@ -201,13 +176,20 @@ _UPGRADES: dict[type, Any] = {
 }
 
 
+def _old_class(name: str) -> type:
+    try:
+        return SimpleNamespace if name in _GONE else _format.find_class(name.lstrip("_"))
+    except ValueError as error:
+        raise AttributeError(str(error)) from None
+
+
 def _install() -> None:
     _format.UPGRADES.append(_upgrade)
-    for place, names in _OLD_PLACES.items():
-        module = sys.modules.setdefault(f"hybrid.{place}", ModuleType(f"hybrid.{place}"))
-        for name in names.split():
-            found = SimpleNamespace if name in _GONE else _format.find_class(name.lstrip("_"))
-            setattr(module, name, found)
+    for package, modules in _OLD_MODULES.items():
+        for name in [f"hybrid.{package}", *(f"hybrid.{package}.{m}" for m in modules.split())]:
+            if name not in sys.modules:
+                sys.modules[name] = ModuleType(name)
+                vars(sys.modules[name])["__getattr__"] = _old_class
 
 
 _install()

@@ -7,8 +7,8 @@ from joblib import effective_n_jobs, parallel_config
 from sklearn.datasets import load_iris
 
 from hybrid import HybridClassifier, HybridClassifierCV, HybridPatchClassifier, TextonFeatures
+from hybrid._jobs import map_jobs
 from hybrid.datasets import make_collages
-from hybrid.training import map_jobs
 
 distributed = pytest.importorskip("distributed")
 

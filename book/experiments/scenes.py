@@ -8,7 +8,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from hybrid import SceneFeatures, TextonFeatures
 from hybrid.datasets import load_photographs
-from hybrid.estimators.images._scenes import SceneClassifier, label_patches, product_model
+from hybrid.estimators._scene_classifier import SceneClassifier, label_patches, product_model
 from hybrid.models import PatchData, SceneData, ScenePatchModel
 from hybrid.vision import Scenes, grid_maps, image_histograms
 

@@ -14,8 +14,8 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 from experiments import newsgroups, store
 from experiments.table_methods import score
 from hybrid import HybridTextClassifier
-from hybrid.estimators.text._candidates import learn_words, text_maker, text_menu
-from hybrid.estimators.text._words import count_words
+from hybrid.estimators._documents import count_words
+from hybrid.estimators._text import learn_words, text_maker, text_menu
 
 ALPHAS = [0, 0.6, 0.75, 1]
 #: The number of classes, the labels of each, and the draws. Two classes are odd and even groups.

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.utils import Bunch
-from tqdm import tqdm
 
+from hybrid._jobs import progress_bar
 from hybrid.datasets._photographs import UNLABELLED
 from hybrid.vision import read_image, read_mask
 
@@ -72,7 +72,7 @@ def load_image_folder(path: str | os.PathLike) -> Bunch:
         if entry.is_dir() and _key(entry.name) not in not_empty:
             problems.append(f"The class folder '{entry}' holds no images. Fill or remove it.")
     masks, detail = [], {}
-    for image in tqdm(pairs, "Checking", unit="image", disable=None, delay=2, leave=False):
+    for image in progress_bar("Checking", None, pairs, unit="image"):
         try:
             tones = read_image(root / image).clip(32, 223)  # without a JPEG mask's noise
             detail[image] = float(np.mean(tones[:, 1:] != tones[:, :-1]))

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -16,7 +16,8 @@ from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from hybrid._format import Stored
-from hybrid._typing import Array, as_generator
+from hybrid._jobs import repeatable
+from hybrid._typing import Array, Seed, as_generator
 from hybrid.coupling import check_alpha
 from hybrid.estimators._labelling import accuracy_interval, pick, read_pool, seem_picked
 from hybrid.estimators._labels import labelled_accuracy, read_labels
@@ -40,7 +41,7 @@ from hybrid.estimators._search import (
 )
 from hybrid.models import log_softmax
 from hybrid.objectives import class_log_posterior
-from hybrid.training import Fit, repeatable
+from hybrid.training import Fit
 
 _QUERY_ROWS = 4096
 
@@ -71,6 +72,7 @@ def _of_heaviest(name: str, doc: str) -> Any:
     return property(lambda self: getattr(self._fitted().heaviest, name), doc=doc)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class AveragingClassifier(Classifier):
     """Hides labels to weigh and calibrate its candidates, refits them, and sets the class shares.
 
@@ -78,11 +80,12 @@ class AveragingClassifier(Classifier):
     An argument of its constructor that is not "auto" replaces that setting throughout the menu.
     """
 
-    alpha: Any
-    class_weight: Any
-    n_jobs: int | None
-    random_state: Any
-    verbose: bool | None
+    alpha: float | str = "auto"
+    class_weight: dict | str | None = None
+    unlabelled: Any = "auto"
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: bool | None = None
 
     _n_splits = 5
     #: About how many labelled and unlabelled examples the search trains on, and then the refit.
@@ -145,12 +148,12 @@ class AveragingClassifier(Classifier):
         log_class_weights(self.class_weight, self.classes_, label_frequencies(y))  # fail early
         menu = self._pinned(self._menu(x, y))
         seed = int(as_generator(self.random_state).integers(2**31))
-        rng, usable = np.random.default_rng(seed), np.where(self._is_blank(x) & (y < 0), -2, y)
-        rows = subsample(usable, *self._refit_rows, rng)
-        some = x if len(rows) == len(y) else x[rows]
-        make, search = self._maker(some, y[rows], seed), None
+        rng = np.random.default_rng(seed)
+        rows = subsample(np.where(self._is_blank(x) & (y < 0), -2, y), *self._refit_rows, rng)
+        some, labels = (x, y) if len(rows) == len(y) else (x[rows], y[rows])
+        make, search = self._maker(some, labels, seed), None
         if hide and can_search(y):
-            few = rows[subsample(y[rows], *self._search_rows, rng)]
+            few = rows[subsample(labels, *self._search_rows, rng)]
             make_few = make if len(few) == len(rows) else self._maker(x[few], y[few], seed)
             search = Search(x, y, few, make_few, self._n_splits, rng, self.n_jobs, self.verbose)
             verdict = search.judge(menu, self._most_members)
@@ -158,11 +161,14 @@ class AveragingClassifier(Classifier):
             verdict = take_defaults(menu, self._n_defaults)
         self._tabulate(search, verdict.trials, verdict.weights)
 
-        members, pool = self._refit(verdict, make, y[rows]), verdict.pool
+        members, pool = self._refit(verdict, make, labels), verdict.pool
         gate = pool.gate and (members[pool.gate[0]], *pool.gate[1:])
         average = Average([*members.values()], label_frequencies(y), verdict.powers, 0.0, gate)
-        refine = partial(_with_fitted_shares, average, verdict.trials, make, some, y[rows])
-        memberships = self._finish(x, y, rows, average, pool, refine if self._fits_shares else None)
+        refine = None
+        if self._fits_shares and np.any(pool.trust):
+            refine = partial(_with_fitted_shares, average, verdict.trials, make, some, labels)
+        del make  # and with it the encoded examples, which may be as large as X
+        memberships = self._finish(x, y, rows, average, pool, refine)
         self._keep_held_out(x, y, search, verdict)
         self._report(some, memberships, search, verdict.trials)
 

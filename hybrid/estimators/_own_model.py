@@ -1,14 +1,14 @@
 """The hybrid classifier for a model that the reader has written."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from sklearn.preprocessing import scale
 from sklearn.utils.validation import validate_data
 
-from hybrid._typing import Array, Seed
+from hybrid._typing import Array
 from hybrid.estimators._base import AveragingClassifier, warn_unless_converged
 from hybrid.estimators._members import Member, blend, fitted_shares, label_frequencies
 from hybrid.estimators._search import Candidate, Entry, Maker
@@ -44,6 +44,7 @@ class ModelCandidate(Candidate):
         return [members[alpha] for alpha in alphas]
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class HybridModelClassifier(AveragingClassifier):
     """Any :class:`~hybrid.models.Model`, trained by equation (22) and averaged over α.
 
@@ -69,24 +70,7 @@ class HybridModelClassifier(AveragingClassifier):
     ['low', 'high']
     """
 
-    def __init__(
-        self,
-        make_model: Callable[[int, int], Model],
-        *,
-        alpha: float | str = "auto",
-        class_weight: dict | str | None = None,
-        unlabelled: Any = "auto",
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.make_model = make_model
-        self.alpha = alpha
-        self.class_weight = class_weight
-        self.unlabelled = unlabelled
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    make_model: Callable[[int, int], Model] = field(kw_only=False)
 
     def _open(self, X: Any, reset: bool) -> Array:
         return validate_data(self, X, dtype=["float64", "float32"], reset=reset)

@@ -11,14 +11,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
+from scipy.optimize import minimize
+from scipy.special import softmax
 
+from hybrid._jobs import map_jobs, progress_bar
 from hybrid._typing import Array
 from hybrid.estimators._members import Member, label_frequencies, multiply, temper
 from hybrid.estimators._pool import Pool, compare_with_pool, rank_score
-from hybrid.estimators._weights import best_powers, best_weights, brier_scores, fit_temperature
-from hybrid.models import Data
-from hybrid.training import map_jobs
+from hybrid.models import Data, log_softmax
 
 # The most labelled examples to score, the most unlabelled ones to predict, and the most cells
 # in a table of either with the classes.
@@ -26,6 +26,14 @@ _MOST_SCORED, _MOST_POOLED, _MOST_CELLS = 5000, 2000, 1_000_000
 # Once so many labels are scored, a candidate is dropped if it is behind by so many standard errors.
 _ENOUGH_TO_DROP, _HOPELESS = 20, 2.5
 _LEAST_WEIGHT = 0.05  # as a share of the greatest
+# With this many hidden labels, a unit of Brier score costs as much as a nat away from the prior.
+_PRIOR_LABELS = 5
+# Before any label is seen, a temperature is expected to leave a typical row these log odds.
+_TYPICAL_LOG_ODDS = 3.5
+_LEAST_MARGIN = 0.1  # less than this may be no more than where a climb stopped
+_STEPS = np.linspace(-4, 4, 25)  # of ln T, in standard deviations of its prior
+# Views are seldom quite independent, so each is expected to count a little less than in full.
+_USUAL_POWER, _POWER_SPREAD = 0.8, 0.3
 
 
 class Candidate(ABC):
@@ -191,27 +199,22 @@ class Search:
     def run(self, candidates: Sequence[tuple[Entry, Candidate]]) -> list[Trial]:
         """Return a trial for each α of each candidate. Every call uses the same folds."""
         found: list[list] = [[] for _ in candidates]
-        running, bar = list(range(len(candidates))), self._bar(len(candidates) * len(self.folds))
-        with bar:
-            for fold, (rows, pool) in enumerate(zip(self.folds, self.pools, strict=True)):
-                y, asked = self.y[self.trained], np.append(rows, pool)
-                y[np.isin(self.trained, rows)] = -1
-                at = self.trained.searchsorted(asked) if np.isin(rows, self.trained).all() else None
-                predict = partial(_predict, y, self.x[asked], at, len(rows))
-                results = map_jobs(predict, [candidates[i] for i in running], self.n_jobs)
-                for i, predictions in zip(running, results, strict=True):
-                    found[i].append(predictions)
-                if len(running) > 1 and fold + 1 < len(self.folds):
-                    trials = [self._trials(candidates[i][0], found[i]) for i in running]
-                    running = [running[i] for i in self._hopeful(trials)]
-                bar.update(len(candidates))
+        running = list(range(len(candidates)))
+        for rows, pool in zip(
+            progress_bar("Searching", self.verbose, self.folds), self.pools, strict=True
+        ):
+            y, asked = self.y[self.trained], np.append(rows, pool)
+            y[np.isin(self.trained, rows)] = -1
+            at = self.trained.searchsorted(asked) if np.isin(rows, self.trained).all() else None
+            predict = partial(_predict, y, self.x[asked], at, len(rows))
+            results = map_jobs(predict, [candidates[i] for i in running], self.n_jobs)
+            for i, predictions in zip(running, results, strict=True):
+                found[i].append(predictions)
+            if len(running) > 1 and rows is not self.folds[-1]:
+                trials = [self._trials(candidates[i][0], found[i]) for i in running]
+                running = [running[i] for i in self._hopeful(trials)]
         pairs = zip(candidates, found, strict=True)
         return [trial for (entry, _), folds in pairs for trial in self._trials(entry, folds)]
-
-    def _bar(self, n_fits: int) -> tqdm:
-        hidden = None if self.verbose is None else not self.verbose  # None: on a terminal only
-        delay = 0 if self.verbose else 2
-        return tqdm(desc="Searching", total=n_fits, leave=False, disable=hidden, delay=delay)
 
     def _trials(self, entry: Entry, folds: list) -> list[Trial]:
         """Join one candidate's folds, and calibrate it at each α."""
@@ -300,3 +303,57 @@ def _predict(y: Array, x: Any, at: Array | None, n_hidden: int, job: tuple) -> l
         data = members[0].encode(x if entry.view is None else x.parts[entry.view])
     found = ([each for each in member.evidence(data) if each is not None] for member in members)
     return [[part for each in arrays for part in np.split(each, [n_hidden])] for arrays in found]
+
+
+def brier_scores(log_probabilities: Array, truth: Array) -> Array:
+    """Return each row's squared distance from certainty of its true class."""
+    return (_residuals(log_probabilities, truth) ** 2).sum(axis=1)
+
+
+def _residuals(log_probabilities: Array, truth: Array) -> Array:
+    return np.exp(log_probabilities) - (truth[:, None] == np.arange(log_probabilities.shape[1]))
+
+
+def fit_temperature(evidence: Array, truth: Array, frequencies: Array) -> tuple[float, str]:
+    """Return T at the posterior mean of ln T, which no labels can send to zero or infinity.
+
+    Also return the tempering: "robust", unless the labels are clearly likelier under "plain".
+    """
+    margins = np.diff(np.partition(evidence, -2)[:, -2:])
+    temperatures = max(np.median(margins), _LEAST_MARGIN) / _TYPICAL_LOG_ODDS * np.exp(_STEPS)
+    rows, posteriors = np.arange(len(truth)), {}
+    batches = np.array_split(
+        temperatures[:, None, None], min(len(_STEPS), 1 + evidence.size // 2000)
+    )
+    for kind in "robust", "plain":
+        fits = [temper(evidence, t, frequencies, kind)[:, rows, truth].sum(axis=1) for t in batches]
+        posteriors[kind] = np.concatenate(fits) - _STEPS**2 / 2 - (kind == "plain")
+    kind = max(posteriors, key=lambda kind: np.logaddexp.reduce(posteriors[kind]))
+    return float(np.exp(softmax(posteriors[kind]) @ np.log(temperatures))), kind
+
+
+def best_weights(tables: Sequence[Array], truth: Array, prior: Array) -> Array:
+    """Minimise the Brier score of the tables' average, plus (5 / n)² times KL(weights ‖ prior)."""
+    residuals, n = np.array([_residuals(table, truth).ravel() for table in tables]), len(truth)
+    products = residuals @ residuals.T / n * (n / _PRIOR_LABELS) ** 2
+
+    def cost(logits: Array) -> tuple[float, Array]:
+        weights, excess = np.exp(log_softmax(logits)), log_softmax(logits) - np.log(prior)
+        slopes = 2 * products @ weights + excess
+        return weights @ (products @ weights + excess), weights * (slopes - weights @ slopes)
+
+    return softmax(minimize(cost, np.log(prior), jac=True, method="L-BFGS-B", tol=1e-7).x)
+
+
+def best_powers(views: dict[Any, Array], truth: Array, frequencies: Array) -> dict[Any, float]:
+    """Return the most probable power of each view's evidence. One view alone needs none."""
+    if len(views) == 1:
+        return {}
+
+    def cost(powers: Array) -> float:
+        table = multiply(views, dict(zip(views, powers, strict=True)), frequencies)
+        excess = ((powers - _USUAL_POWER) / _POWER_SPREAD) ** 2
+        return excess.sum() / 2 - table[np.arange(len(truth)), truth].sum()
+
+    powers = minimize(cost, [_USUAL_POWER] * len(views), bounds=[(0, None)] * len(views)).x
+    return dict(zip(views, powers.tolist(), strict=True))

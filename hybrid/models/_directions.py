@@ -6,9 +6,8 @@ import numpy as np
 from scipy.special import hyp0f1
 
 from hybrid._typing import Array, Blocks
-from hybrid.models._class_mixture import ClassMixture
 from hybrid.models._data import Data
-from hybrid.models._mixtures import ComponentPullback, seed_responsibilities
+from hybrid.models._mixtures import ClassMixture, ComponentPullback, seed_responsibilities
 
 # The weight of all the labels beside all the unlabelled vectors, and the cosine at which a
 # component is no more likely than a uniform one to have made a vector.

@@ -9,10 +9,10 @@ from scipy.special import entr
 
 from hybrid._terms import Term
 from hybrid._typing import Array, Blocks
-from hybrid.models._class_mixture import ClassMixture
 from hybrid.models._data import Data
 from hybrid.models._diagonal import Diagonal, Spherical, powers
 from hybrid.models._mixtures import (
+    ClassMixture,
     Family,
     draw_categories,
     log_softmax,
@@ -79,7 +79,7 @@ class GaussianModel(ClassMixture):
     def start_by_em(self, data: Data, guess: Array, rng: np.random.Generator) -> Array:
         """Take up to 10 steps of EM on (19), from a guess at every example's class."""
         family = self.family.for_em(data.x) if hasattr(self.family, "for_em") else self.family
-        params, _ = self._run_em(family, data, self._seed(data.x, guess, rng), _EM_STEPS)
+        params = self._run_em(family, data, self._seed(data.x, guess, rng), _EM_STEPS)
         return self.layout.pack(params)
 
     def sample(self, theta: Array, n_samples: int, rng: np.random.Generator) -> Data:

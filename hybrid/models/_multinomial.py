@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from hybrid._typing import Array, Blocks
-from hybrid.models._class_mixture import ClassMixture
 from hybrid.models._data import Data
 from hybrid.models._mixtures import (
+    ClassMixture,
     ComponentPullback,
     centred_logits,
     log_dirichlet,
@@ -164,9 +164,10 @@ class MultinomialModel(ClassMixture):
         shares, family = self._seed(data.x, classes, rng), _ForEM(np.asfortranarray(smoothing))
         if level:
             levelled = replace(family, level=True)
-            _, shares = self._run_em(levelled, data, shares, _LEVEL_STEPS, weights)
+            params = self._run_em(levelled, data, shares, _LEVEL_STEPS, weights)
+            shares = self._expect(levelled, params, data)
         n_steps = _EM_STEPS // 2 if level or first < self.n_classes else _EM_STEPS
-        params, _ = self._run_em(family, data, shares, n_steps, weights)
+        params = self._run_em(family, data, shares, n_steps, weights)
         params["word_logits"] -= params["word_logits"].mean(axis=1, keepdims=True, dtype=float)
         return self.layout.pack(params)
 

@@ -7,7 +7,7 @@ from hybrid.training._em import expectation_maximisation
 from hybrid.training._evidence import log_evidence
 from hybrid.training._optimisers import conjugate_gradients, lbfgs
 from hybrid.training._optimum import Optimum, check_gradient, predicted_gain
-from hybrid.training._train import Fit, check_settings, map_jobs, repeatable, train
+from hybrid.training._train import Fit, check_settings, train
 
 __all__ = [
     "Fit",

@@ -1,16 +1,13 @@
 """Finding the most probable (θ, θ̃) of equation (22)."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, parallel_config
 
-from hybrid._threads import one_thread
+from hybrid._jobs import map_jobs, repeatable
 from hybrid._typing import Array, Seed, as_generator
 from hybrid.coupling import coupling_width
 from hybrid.models import Data, Model
@@ -247,26 +244,3 @@ def _join_traces(first: np.recarray, second: np.recarray) -> np.recarray:
     for field in ("evaluations", "seconds", "value", "gain"):
         tail[field] += first[field][-1]
     return np.concatenate([head, tail]).view(np.recarray)
-
-
-@contextmanager
-def repeatable() -> Iterator[None]:
-    """Do the same sums in the same order, in a worker or not, whatever NumPy's error state.
-
-    One thread also keeps NumPy's and SciPy's BLAS libraries from fighting over the cores.
-    """
-    with one_thread(), np.errstate(under="ignore"):
-        yield
-
-
-def map_jobs(function: Callable[[Any], Any], items: Sequence[Any], n_jobs: int | None) -> list[Any]:
-    """Call a function repeatably on each item. One item is not worth joblib's overhead."""
-    if len(items) == 1:
-        return [_call(function, items[0])]
-    return Parallel(n_jobs)(delayed(_call)(function, item) for item in items)
-
-
-def _call(function: Callable[[Any], Any], item: Any) -> Any:
-    # On a Dask worker, scikit-learn's own loops would each go back to the cluster.
-    with repeatable(), parallel_config("sequential"):
-        return function(item)

@@ -1,6 +1,7 @@
 """The tuned model's features: a scene vector for each image, and a short vector for each patch."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -43,6 +44,7 @@ class Scenes(NamedTuple):
     texton_maps: Array  # (n, 50, 75)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SceneFeatures(ImageTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Describe each image by one scene vector, and each of its 77 patches by 16 numbers.
 
@@ -77,12 +79,9 @@ class SceneFeatures(ImageTransformer, auto_wrap_output_keys=None):  # type: igno
 
     _maps, _n_maps = staticmethod(responses_and_edges), N_MAPS
 
-    def __init__(
-        self, *, n_jobs: int | None = None, random_state: Seed = None, verbose: bool | None = None
-    ) -> None:
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: bool | None = None
 
     def transform(self, images: Iterable[ImageLike]) -> Scenes:
         """Return ``scenes`` (n, d), ``patches`` (n, 77, 16) and ``texton_maps`` (n, 50, 75)."""

@@ -1,6 +1,7 @@
 """The paper's features, section 4.2: histograms of textons, the clusters of filter responses."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from numbers import Integral
 from operator import methodcaller
 from typing import NamedTuple
@@ -62,6 +63,7 @@ def learn_textons(
     return Vocabulary(kmeans.cluster_centers_ * scale, scale)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TextonFeatures(ImageTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Describe each of an image's 77 patches by its histogram of textons, reduced by PCA.
 
@@ -110,22 +112,12 @@ class TextonFeatures(ImageTransformer, auto_wrap_output_keys=None):  # type: ign
     def _maps(rgb: Array) -> Array:
         return apply_filter_bank(rgb_to_lab(rgb))
 
-    def __init__(
-        self,
-        *,
-        n_textons: int = 100,
-        n_components: int = 15,
-        square_root: bool = False,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.n_textons = n_textons
-        self.n_components = n_components
-        self.square_root = square_root
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    n_textons: int = 100
+    n_components: int = 15
+    square_root: bool = False
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: bool | None = None
 
     def transform(self, images: Iterable[ImageLike]) -> NDArray[np.float64]:
         """Return the patch features, of shape (n_images, 77, n_components)."""

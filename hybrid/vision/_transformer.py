@@ -13,10 +13,9 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
 from hybrid._format import Stored
-from hybrid._threads import one_thread
+from hybrid._jobs import one_thread, progress_bar
 from hybrid._typing import Array, Seed
 from hybrid.vision._filters import GRID_SHAPE
 from hybrid.vision._images import ImageLike, as_image_list, image_bits, read_image
@@ -77,15 +76,8 @@ class ImageTransformer(TransformerMixin, Stored, auto_wrap_output_keys=None):  #
         # Pillow and BLAS release the GIL, so threads suffice. The products are too small to split.
         parallel = Parallel(self.n_jobs, prefer="threads", return_as="generator")
         with one_thread():
-            yield from tqdm(
-                parallel(delayed(_apply)(function, read) for read in readers),
-                desc=task,
-                total=len(readers),
-                unit="image",
-                disable=None if self.verbose is None else not self.verbose,
-                delay=0 if self.verbose else 2,
-                leave=bool(self.verbose),
-            )
+            results = parallel(delayed(_apply)(function, read) for read in readers)
+            yield from progress_bar(task, self.verbose, results, total=len(readers), unit="image")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,13 +6,13 @@ from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
 from hybrid import TextonFeatures
-from hybrid.datasets import _collages, make_collages
+from hybrid.datasets import _synthetic, make_collages
 from hybrid.vision import image_histograms
 
 
 def test_pictures_need_no_download(monkeypatch):
     monkeypatch.setattr(pooch.Pooch, "fetch", lambda *_, **__: pytest.fail("tried to download"))
-    _collages._picture.cache_clear()
+    _synthetic._picture.cache_clear()
     collages = make_collages(n_train=1, n_test=1, n_masked=1)
     assert len(set(collages.train_y)) == 8
 
@@ -22,7 +22,7 @@ def test_masks_are_exact_and_blobs_stay_inside_their_photographs(monkeypatch):
         size = (512, 512) if box is None else (box[2] - box[0], box[3] - box[1])
         return Image.new("RGB", size, "blue" if box is None else "red")
 
-    monkeypatch.setattr(_collages, "_picture", flat)
+    monkeypatch.setattr(_synthetic, "_picture", flat)
     collages = make_collages(n_train=1, n_test=10, n_masked=0)
     for image, mask in zip(collages.test_images, collages.test_masks, strict=True):
         assert_array_equal(image[..., 0] > 0, mask)

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pooch
 import pytest
 
-from hybrid.datasets import _download, download_photographs, has_photographs, load_photographs
+from hybrid.datasets import _photographs, download_photographs, has_photographs, load_photographs
 from hybrid.datasets.__main__ import main
 
 FILES = {f"images/cows/{i}.bmp": bytes([i]) * 5000 for i in range(8)}
@@ -52,9 +52,9 @@ def server(monkeypatch, tmp_path, tmp_path_factory):
         monkeypatch.setattr(time, "sleep", server.waits.append)
         registry = {name: hashlib.sha256(content).hexdigest() for name, content in FILES.items()}
         sources = {"images/cows": f"http://127.0.0.1:{server.server_port}/images/cows/"}
-        monkeypatch.setattr(_download, "_registry", lambda: registry)
-        monkeypatch.setattr(_download, "INDEX_FOLDER", tmp_path_factory.mktemp("index"))
-        (_download.INDEX_FOLDER / "sources.json").write_text(json.dumps(sources))
+        monkeypatch.setattr(_photographs, "_registry", lambda: registry)
+        monkeypatch.setattr(_photographs, "INDEX_FOLDER", tmp_path_factory.mktemp("index"))
+        (_photographs.INDEX_FOLDER / "sources.json").write_text(json.dumps(sources))
         monkeypatch.setenv("HYBRID_DATA", str(tmp_path))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hybrid.datasets import _download, has_photographs, load_photographs
+from hybrid.datasets import _photographs, has_photographs, load_photographs
 from hybrid.vision import image_shape, read_image
 
 needs_photographs = pytest.mark.skipif(
@@ -15,11 +15,11 @@ needs_photographs = pytest.mark.skipif(
 
 
 def test_index_files_agree():
-    with open(_download.INDEX_FOLDER / "split.csv", newline="") as file:
+    with open(_photographs.INDEX_FOLDER / "split.csv", newline="") as file:
         rows = list(csv.DictReader(file))
-    sources = json.loads((_download.INDEX_FOLDER / "sources.json").read_bytes())
+    sources = json.loads((_photographs.INDEX_FOLDER / "sources.json").read_bytes())
     named = {row[column] for row in rows for column in ("image", "mask")} - {"", "outline"}
-    assert named == set(_download._registry())
+    assert named == set(_photographs._registry())
     assert {name.rpartition("/")[0] for name in named} == set(sources)
     assert Counter(row["split"] for row in rows) == {"train": 340, "test": 588}
 

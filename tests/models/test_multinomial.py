@@ -102,7 +102,7 @@ def test_sparse_rows_stay_sparse_and_give_the_dense_result(form, dtype, toleranc
 
 @pytest.mark.parametrize("level", [False, True])
 def test_em_ends_at_the_maximum_that_the_trainer_finds(level, monkeypatch):
-    monkeypatch.setattr("hybrid.models._class_mixture._EM_SETTLED", 1e-3)  # a start stops sooner
+    monkeypatch.setattr("hybrid.models._mixtures._EM_SETTLED", 1e-3)  # a start stops sooner
     x, y = documents()
     model, data = MultinomialModel(3, 7), Data(sparse.csr_array(3 * x), y)
     theta = model.start_by_em(data, np.random.default_rng(0), level=level)

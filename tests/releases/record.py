@@ -95,9 +95,17 @@ def fitted_attributes(estimator, prefix=""):
                 yield from fitted_attributes(value, f"{prefix}{name}.")
 
 
+def public_classes():
+    """Where pickle looks for each class that a user's own object may hold."""
+    modules = hybrid, hybrid.models, hybrid.objectives, hybrid.training, hybrid.vision
+    items = (getattr(module, name) for module in modules for name in module.__all__)
+    return sorted({f"{i.__module__}:{i.__name__}\n" for i in items if isinstance(i, type)})
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(exist_ok=True)
+    (folder / "classes.txt").write_text("".join(public_classes()))
     for name, estimator, arguments, query in cases():
         estimator.set_params(random_state=0).fit(*arguments)
         is_frame = isinstance(query, pd.DataFrame)  # kept as JSON, which outlives pandas' pickles

@@ -64,6 +64,19 @@ def test_an_old_pickle_loads_before_the_package_is_imported():
     assert done.stdout.strip() == b"[0 1]"
 
 
+@pytest.mark.parametrize("path", sorted(HERE.glob("*/classes.txt")), ids=lambda p: p.parent.name)
+def test_pickle_finds_every_released_class_where_it_then_was(path):
+    for module, name in (line.split(":") for line in path.read_text().split()):
+        assert pickle.loads(f"c{module}\n{name}\n.".encode()).__name__ == name
+
+
+def test_a_class_of_a_vanished_subpackage_is_found_before_the_package_is_imported():
+    program = "import pickle, sys; print(pickle.load(sys.stdin.buffer).__name__)"
+    stored = b"chybrid.vision.scene._features\nSceneFeatures\n."
+    found = subprocess.check_output([sys.executable, "-c", program], input=stored)
+    assert found.strip() == b"SceneFeatures"
+
+
 def test_format_2_still_takes_a_code_for_a_gap():
     estimator, stored = load(HERE / "0.2.0/search.pickle.xz")
     coded, blank = (stored["query"].assign(ash=value) for value in (-999, np.nan))

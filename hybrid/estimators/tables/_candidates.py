@@ -1,19 +1,24 @@
-"""The Gaussian models that suit a table, and the short and the full way of training them."""
+"""The Gaussian models that suit a table, where they start, and their short and full training."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import cg
+from scipy.spatial.distance import cdist
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import NearestNeighbors
 
 from hybrid._typing import Array
 from hybrid.estimators._base import warn_unless_converged
+from hybrid.estimators._encoding import Encoding, fit_encoding, spreads
 from hybrid.estimators._members import Member, blend, fitted_shares, label_frequencies
-from hybrid.estimators._scaling import spreads
 from hybrid.estimators._search import Candidate, Entry, Maker, subsample
-from hybrid.estimators.tables._encoding import Encoding, fit_encoding
-from hybrid.estimators.tables._label_guesses import SharedGuess, guess_at_random
 from hybrid.models import Data, Diagonal, Full, GaussianModel, Spherical, Tied
 from hybrid.training import train
 
@@ -44,6 +49,11 @@ _MENU = [
 ]
 # With nothing to hide.
 _BLIND = ("columns", False, 128, "tied", False, 0.05, (0.4,))
+_NEIGHBOURS = 10
+# An edge's weight falls to exp(-8) at a row's furthest neighbour, so labels follow the nearest.
+_DECAY = 8.0
+# The share of a row's score that comes from its neighbours.
+_SPREAD = 0.99
 
 
 @dataclass(frozen=True)
@@ -105,7 +115,7 @@ class TableCandidate(Candidate):
     structure: Structure
     encoding: Encoding
     z: Array
-    guess: SharedGuess
+    guess: "SharedGuess"
     seed: int
     options: dict[str, Any] | None = None
     labelled_only: bool = False
@@ -194,13 +204,18 @@ def table_maker(x: Array, y: Array, seed: int, options: dict[str, Any] | None) -
     guesses: dict[tuple, SharedGuess] = {}
 
     @cache
-    def encode(scale: str, kernel: bool, n_axes: Any, turn: bool, alone: bool) -> tuple:
-        if turn and not alone and options is None:  # a search turns the same features many ways
-            encoding, z = encode(scale, kernel, None, False, False)
-            encoding = encoding.rotated(z, n_axes, encoded=True)
+    def unturned(scale: str, kernel: bool) -> Encoding:
+        return scaled(scale).with_kernel(x) if kernel else scaled(scale)
+
+    features = cache(lambda *kind: unturned(*kind).transform(x))
+
+    @cache
+    def turned(scale: str, kernel: bool, n_axes: int | None, alone: bool) -> tuple[Encoding, Array]:
+        if options is None and not alone:  # a search turns the same features many ways
+            z = features(scale, kernel)
+            encoding = unturned(scale, kernel).rotated(z, n_axes, encoded=True)
             return encoding, z @ encoding.axes
-        encoding = scaled(scale).with_kernel(x) if kernel else scaled(scale)
-        encoding = encoding.rotated(x[y >= 0] if alone else x, n_axes) if turn else encoding
+        encoding = unturned(scale, kernel).rotated(x[y >= 0] if alone else x, n_axes)
         return encoding, encoding.transform(x)
 
     def make(entry: Entry) -> TableCandidate:
@@ -209,9 +224,11 @@ def table_maker(x: Array, y: Array, seed: int, options: dict[str, Any] | None) -
         structure = Structure(int(y.max()) + 1, width, form, n_components, shrinkage)
         if not kernel:  # before the principal axes, which may not fit in memory either
             structure.check_size()
-        alone = entry.alphas == (1,) and not n_axes  # so that no unlabelled row can move θ
-        turn = bool(n_axes) or FAMILIES[form].is_correlated
-        encoding, z = encode(scale, kernel, n_axes, turn, alone)
+        if n_axes or FAMILIES[form].is_correlated:
+            alone = entry.alphas == (1,) and not n_axes  # so that no unlabelled row can move θ
+            encoding, z = turned(scale, kernel, n_axes, alone)
+        else:
+            encoding, z = unturned(scale, kernel), features(scale, kernel)
         structure = replace(structure, n_features=z.shape[1])
         structure.check_size()
         guess = guesses.setdefault(
@@ -227,3 +244,70 @@ def _share_a_unit(x: Array) -> bool:
     deviations = spreads(x)[1]
     variances = (deviations[deviations > 0] / deviations.max()) ** 2
     return bool(variances.sum() ** 2 > len(variances) / 3 * (variances**2).sum())
+
+
+def guess_linearly(data: Data) -> Array:
+    """Guess by logistic regression on the labelled rows."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # a rough fit will do
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        line = LogisticRegression().fit(data.labelled.x, data.labelled.y)
+    return np.where(data.y < 0, line.predict(data.x), data.y)
+
+
+def neighbour_graph(x: Array) -> Any:
+    """Return the normalised weights of the edges between each row and its nearest neighbours.
+
+    scikit-learn's ``LabelSpreading`` weighs all of a row's neighbours alike, and so lets labels
+    jump across narrow gaps.
+    """
+    n, k = len(x), min(_NEIGHBOURS, len(x) - 1)
+    distances, neighbours = NearestNeighbors(n_neighbors=k).fit(x).kneighbors()
+    weights = np.exp(-_DECAY * (distances / (distances[:, -1:] + 1e-6)) ** 2)
+    graph = sparse.csr_array((weights.ravel(), neighbours.ravel(), k * np.arange(n + 1)), (n, n))
+    graph = graph + graph.T
+    normaliser = sparse.diags_array(graph.sum(axis=1) ** -0.5)
+    return normaliser @ graph @ normaliser
+
+
+def guess_by_neighbours(data: Data, graph: Any) -> Array:
+    """Guess by spreading the labels over the rows' `neighbour_graph`, which follows curves."""
+    system = sparse.eye_array(len(data)) - _SPREAD * graph
+    sources = (data.y == np.arange(data.y.max() + 1)[:, None]).astype(float)
+    scores = np.array([cg(system, source, rtol=1e-6)[0] for source in sources])
+    scores *= (sources.sum(axis=1) / scores.sum(axis=1))[:, None]  # keep the classes' proportions
+    guess = scores.argmax(axis=0)
+    if (cut_off := scores.max(axis=0) <= 0).any():
+        guess[cut_off] = _nearest_class(data.x[cut_off], data.labelled)
+    return np.where(data.y < 0, guess, data.y)
+
+
+class SharedGuess:
+    """The guess for one table, worked out once for all the models that see the same labels."""
+
+    def __init__(self, x: Array, curved: bool) -> None:
+        self.x, self.curved = x, curved
+        self._known: dict[bytes, Array] = {}
+        self._graph = None  # not a cached_property, whose lock can deadlock a Dask worker
+
+    def __call__(self, y: Array) -> Array:
+        if (y >= 0).all():
+            return y
+        if (key := y.tobytes()) not in self._known:
+            if self.curved and self._graph is None:
+                self._graph = neighbour_graph(self.x)
+            data = Data(self.x, y)
+            self._known[key] = (
+                guess_by_neighbours(data, self._graph) if self.curved else guess_linearly(data)
+            )
+        return self._known[key]
+
+
+def guess_at_random(data: Data, rng: np.random.Generator) -> Array:
+    """Guess by the nearest of a few rows, one drawn from each class."""
+    rows = [rng.choice(np.flatnonzero(data.y == k)) for k in range(data.y.max() + 1)]
+    return np.where(data.y < 0, _nearest_class(data.x, data[rows]), data.y)
+
+
+def _nearest_class(x: Array, known: Data) -> Array:
+    return known.y[cdist(x, known.x, "sqeuclidean").argmin(axis=1)]

@@ -1,7 +1,7 @@
 """The hybrid classifier for images that are already bags of patch vectors."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from hybrid._typing import Array, Blocks, Seed
 from hybrid.coupling import check_alpha
 from hybrid.estimators._base import Classifier, warn_unless_converged
+from hybrid.estimators._encoding import Scaling, fit_scaling, tame_limits
 from hybrid.estimators._labels import encode_labels
-from hybrid.estimators._scaling import Scaling, fit_scaling, tame_limits
 from hybrid.models import PatchData, PatchModel
 from hybrid.objectives import class_log_posterior, log_marginals
 from hybrid.training import Fit, train
@@ -22,6 +22,7 @@ from hybrid.training import Fit, train
 Patches = Array | Sequence[ArrayLike]
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class HybridPatchClassifier(Classifier):
     """The patch model of (25) to (28), trained by equation (22), for any patch features.
 
@@ -87,40 +88,21 @@ class HybridPatchClassifier(Classifier):
     ['cow', 'sheep']
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 0.65,
-        conditional: str = "class",
-        n_components: int = 3,
-        n_background: int = 30,
-        floor: float = 0.01,
-        prior_scale: float | None = 10.0,
-        scale: str | None = "columns",
-        unlabelled: Any = "auto",
-        solver: str = "cg",
-        n_init: int = 1,
-        max_iter: int = 10_000,
-        tol: float = 2e-3,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.alpha = alpha
-        self.conditional = conditional
-        self.n_components = n_components
-        self.n_background = n_background
-        self.floor = floor
-        self.prior_scale = prior_scale
-        self.scale = scale
-        self.unlabelled = unlabelled
-        self.solver = solver
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    alpha: float = 0.65
+    conditional: str = "class"
+    n_components: int = 3
+    n_background: int = 30
+    floor: float = 0.01
+    prior_scale: float | None = 10.0
+    scale: str | None = "columns"
+    unlabelled: Any = "auto"
+    solver: str = "cg"
+    n_init: int = 1
+    max_iter: int = 10_000
+    tol: float = 2e-3
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: bool | None = None
 
     def _check_parameters(self) -> None:
         check_alpha(self.alpha)

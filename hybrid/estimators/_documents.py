@@ -1,30 +1,91 @@
-"""From documents to sparse counts of the words, and runs of characters, that are worth keeping."""
+"""From documents, as users have them, to counts of the words that are worth keeping."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, ValuesView
 from dataclasses import dataclass
+from datetime import date, time
 from functools import cache
 from itertools import count
+from numbers import Number
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, csr_matrix
+from scipy.sparse import csr_array, csr_matrix, issparse
+from sklearn.utils.validation import check_array, check_non_negative
 
 from hybrid._typing import Array
 from hybrid.estimators._members import Views
+from hybrid.estimators._spelling import is_missing
 
 # Thai and Lao, Burmese, Khmer, kana and Chinese characters, and Korean, whose words run long.
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]+"
 )
-_LONG_NUMBER = re.compile(r"\d\d\d\d\d+")
+_ASCII_NON_DIGITS = {code: " " for code in range(128) if not chr(code).isdigit()}
 _ASCII_BREAKS = {code: " " for code in range(128) if not re.match(r"[\w$]", chr(code))}
 _COMMON_WORDS, _WORDS_PER_LABEL, _MOST_WORDS = 20_000, 20, 50_000
 # Texts are short, and worth reading by their characters too, if most have no more words than this.
 _SHORT = 40
 _GRAM_LENGTHS, _GRAM_PARAMETERS = range(3, 6), 2_000_000
+
+
+def read_documents(X: Any) -> list[str] | csr_array:
+    """Return the strings in ``X``, with "" for a missing one, or else a copy of its counts."""
+    if not issparse(X) and _is_text(X := _as_array(X)):
+        if X.size != len(X):
+            raise ValueError(
+                f"X has {X.shape[1]} columns, some of text. Pass one string for each document: "
+                "pick a column, or join them."
+            )
+        return [_as_string(item, position) for position, item in enumerate(X.flat)]
+    counts = csr_array(check_array(X, accept_sparse="csr", dtype=np.float64, copy=True))
+    counts.sum_duplicates()
+    counts.eliminate_zeros()
+    check_non_negative(counts, "HybridTextClassifier, which takes counts of words")
+    return counts
+
+
+def _as_array(X: Any) -> Array:
+    # As objects, since NumPy would give every string the room of the longest.
+    is_lazy = isinstance(X, Iterator | ValuesView)
+    array = np.asarray(X) if hasattr(X, "shape") else np.array([*X] if is_lazy else X, object)
+    if array.ndim == 0:
+        raise ValueError(
+            f"X must be a list of documents or a matrix of counts, not one {type(X).__name__}. "
+            "For a single document, pass [document]."
+        )
+    if len(array) == 0:
+        raise ValueError("X holds no documents.")
+    return array
+
+
+def _is_text(X: Array) -> bool:
+    if X.ndim == 1:  # plain numbers are more likely one document's counts than many documents
+        return any(not isinstance(item, Number) or is_missing(item) for item in X)
+    return X.dtype.kind in "OUST" and any(isinstance(item, str | bytes) for item in X.flat)
+
+
+def _as_string(item: Any, position: int) -> str:
+    if isinstance(item, bytes):
+        try:
+            return item.decode()
+        except UnicodeDecodeError as error:
+            raise ValueError(
+                f"The document at position {position} is not UTF-8: {error}. Decode it with its "
+                "own encoding, as in .decode('cp1252')."
+            ) from None
+    if isinstance(item, str):
+        return str(item)
+    if is_missing(item):
+        return ""
+    if isinstance(item, Number | np.bool_ | date | time):  # pandas reads "42" as a number
+        return str(item)
+    raise ValueError(
+        f"The document at position {position} must be one string, not a {type(item).__name__}. "
+        "Join a list of words, and read a file with .read_text()."
+    )
 
 
 @cache
@@ -44,10 +105,11 @@ def split_words(text: str) -> list[str]:
     text = unicodedata.normalize("NFKC", text).casefold()
     if text.isascii():  # the general way takes five times as long
         words = text.replace("$", " $ ").translate(_ASCII_BREAKS).split()
+        numbers = text.translate(_ASCII_NON_DIGITS).split()
     else:
         text = _UNSPACED.sub(lambda run: " ".join(["", *run[0], *_grams(run[0], 2), ""]), text)
-        words = _word_pattern().findall(text)
-    return words + [f"<{len(number)} digits>" for number in _LONG_NUMBER.findall(text)]
+        words, numbers = _word_pattern().findall(text), re.findall(r"\d+", text)
+    return words + [f"<{len(number)} digits>" for number in numbers if len(number) > 4]
 
 
 def _grams(run: str, length: int) -> list[str]:
@@ -69,7 +131,9 @@ def count_words(
         kept = np.arange(documents.shape[1]) if words is None else words
         return documents if words is None else documents[:, kept], kept
     places: dict[str, int] = defaultdict(count().__next__)
-    rows = [np.fromiter(map(places.__getitem__, split(text)), np.int32) for text in documents]
+    rows = [
+        np.fromiter(map(places.__getitem__, r), np.int32, len(r)) for r in map(split, documents)
+    ]
     if words is None:
         words = np.array(sorted(places) or [""], dtype=object)
     columns, starts = [*map(places.__getitem__, words)], np.cumsum([0, *map(len, rows)])

@@ -1,6 +1,7 @@
 """The hybrid classifier for photographs: patch features and the patch model, joined."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +13,8 @@ from hybrid._typing import Array, Seed, as_generator
 from hybrid.coupling import check_alpha
 from hybrid.estimators._base import Classifier
 from hybrid.estimators._labels import read_labels
-from hybrid.estimators.images._patch import HybridPatchClassifier
-from hybrid.estimators.images._scenes import SceneClassifier, label_patches
+from hybrid.estimators._patch import HybridPatchClassifier
+from hybrid.estimators._scene_classifier import SceneClassifier, label_patches
 from hybrid.vision import (
     ImageLike,
     SceneFeatures,
@@ -28,6 +29,7 @@ from hybrid.vision import (
 _PRESETS = ("tuned", "paper")
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class HybridImageClassifier(Classifier):
     """Recognise and segment objects in photographs, from few labels and many unlabelled images.
 
@@ -59,24 +61,13 @@ class HybridImageClassifier(Classifier):
     border. Masks serve ``segment``, and hardly change ``predict``.
     """
 
-    def __init__(
-        self,
-        *,
-        preset: str = "tuned",
-        alpha: float | str = "auto",
-        class_weight: dict | str | None = None,
-        unlabelled: Any = "auto",
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.preset = preset
-        self.alpha = alpha
-        self.class_weight = class_weight
-        self.unlabelled = unlabelled
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    preset: str = "tuned"
+    alpha: float | str = "auto"
+    class_weight: dict | str | None = None
+    unlabelled: Any = "auto"
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: bool | None = None
 
     def _stages(self) -> tuple[Any, Any, Callable[[Array], Array]]:
         """The features, the classifier, and the rule from a mask to patch labels."""

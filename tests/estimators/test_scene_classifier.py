@@ -7,7 +7,7 @@ import pytest
 from sklearn.decomposition import PCA
 
 from hybrid import HybridImageClassifier, SceneFeatures
-from hybrid.estimators.images._scenes import SceneClassifier, label_patches
+from hybrid.estimators._scene_classifier import SceneClassifier, label_patches
 from hybrid.vision import _scenes
 
 NAMES = ["across", "down", "plain"]

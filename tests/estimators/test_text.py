@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from hybrid import HybridTextClassifier
-from hybrid.estimators.text import _candidates
+from hybrid.estimators import _text
 
 ONE_MODEL = {"analyzer": "words", "weighting": "tfidf", "smoothing": 0.15, "n_components": 1}
 ONE_MODEL |= {"level": False, "anchor": 0, "n_unknown": 0, "random_state": 0}
@@ -115,7 +115,7 @@ def test_the_short_climb_at_the_far_end_predicts_as_its_maximum_does(monkeypatch
     topics = rng.gamma(1, size=(10, 3000)) / np.arange(1, 3001)  # mostly rare words
     X = rng.poisson(8 * topics[classes])
     short = HybridTextClassifier(alpha=1, **ONE_MODEL).fit(X, hide(classes, 5)).predict(X)
-    monkeypatch.setitem(_candidates._LIMITS, "max_iter", 200)
+    monkeypatch.setitem(_text._LIMITS, "max_iter", 200)
     full = HybridTextClassifier(alpha=1, **ONE_MODEL).fit(X, hide(classes, 5)).predict(X)
     assert np.mean(short == full) > 0.9
 

@@ -7,9 +7,8 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from hybrid.estimators.text import _words
-from hybrid.estimators.text._documents import read_documents
-from hybrid.estimators.text._words import split_words
+from hybrid.estimators import _documents
+from hybrid.estimators._documents import read_documents, split_words
 
 
 @pytest.mark.parametrize(
@@ -86,8 +85,8 @@ def test_repeated_and_zero_entries_are_tidied_in_a_copy():
 def test_an_uncommon_word_is_kept_only_if_it_recurs_and_is_in_a_labelled_document(monkeypatch):
     counts = sparse.csr_array([[1, 0, 1, 1, 0], [1, 1, 1, 0, 0], [1, 1, 0, 0, 1]])
     is_labelled = np.array([True, False, False])
-    monkeypatch.setattr(_words, "_COMMON_WORDS", 1)
-    monkeypatch.setattr(_words, "_WORDS_PER_LABEL", 0)
-    assert _words._choose(counts, is_labelled, 9).tolist() == [0, 2]
-    monkeypatch.setattr(_words, "_WORDS_PER_LABEL", 1)  # the one label admits one more word
-    assert _words._choose(counts, is_labelled, 9).tolist() == [0, 1, 2]
+    monkeypatch.setattr(_documents, "_COMMON_WORDS", 1)
+    monkeypatch.setattr(_documents, "_WORDS_PER_LABEL", 0)
+    assert _documents._choose(counts, is_labelled, 9).tolist() == [0, 2]
+    monkeypatch.setattr(_documents, "_WORDS_PER_LABEL", 1)  # the one label admits one more word
+    assert _documents._choose(counts, is_labelled, 9).tolist() == [0, 1, 2]

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from hybrid._typing import Array, Seed
+from hybrid._typing import Array
 from hybrid.estimators._base import AveragingClassifier, warn_unless_converged
 from hybrid.estimators._members import Member, Views, blend, fitted_shares
 from hybrid.estimators._search import Candidate, Entry, Maker
@@ -139,27 +139,11 @@ class SceneCandidate(Candidate):
         return [blend(first, data.labelled, alpha, max_iter=100, **options) for alpha in alphas]
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SceneClassifier(AveragingClassifier):
     """The second stage of ``preset="tuned"``. Its ``X`` is the output of `SceneFeatures`."""
 
     _search_rows = 500, 1500
-
-    def __init__(
-        self,
-        *,
-        alpha: float | str = "auto",
-        class_weight: dict | str | None = None,
-        unlabelled: Any = "auto",
-        n_jobs: int | None = None,
-        random_state: Seed = 0,
-        verbose: bool | None = None,
-    ) -> None:
-        self.alpha = alpha
-        self.class_weight = class_weight
-        self.unlabelled = unlabelled
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def fit(self, X: Scenes, y: Any, patch_labels: Any = None) -> Self:
         """Search, train and calibrate. ``patch_labels`` are as for `HybridPatchClassifier`."""

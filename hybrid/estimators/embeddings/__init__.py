@@ -1,1 +1,0 @@
-"""Vectors from a pretrained encoder, as input to a hybrid."""

@@ -1,1 +1,0 @@
-"""Classifiers for images and for bags of patches."""
