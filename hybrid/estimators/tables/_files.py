@@ -23,6 +23,7 @@ _NUMBERS = {
 def read_table(
     path: str | os.PathLike[str],
     *names: str,
+    separator: str | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> pd.DataFrame:
@@ -38,6 +39,8 @@ def read_table(
     *names : str
         The columns of labels or documents, which are kept as text. The header is the row that
         has them, so there may be a title above it. With no name, the header is the first row.
+    separator : str, optional
+        One of those four. It is needed only if two of them fit both the header and the rows.
     decimal : {".", ","}, optional
         The decimal mark. It is needed only if the file leaves a number such as 1,234 in doubt.
     encoding : str
@@ -48,6 +51,8 @@ def read_table(
     DataFrame
         Its index is each row's number in a spreadsheet.
     """
+    if separator not in (None, *_SEPARATORS):
+        raise ValueError(f"separator must be one of {[*_SEPARATORS]} or None, got {separator!r}.")
     if decimal not in (None, *_NUMBERS):
         raise ValueError(f"decimal must be '.', ',' or None, got {decimal!r}.")
     try:
@@ -57,7 +62,7 @@ def read_table(
             f"{path} is not text in the encoding {encoding}: {error}. Save it as 'CSV UTF-8', or "
             "pass its own, such as encoding='cp1252' or 'utf-16'."
         ) from None
-    separator, n_above = _find_header(text, names, path)
+    separator, n_above = _find_header(text, names, separator or _SEPARATORS, path)
     try:
         cells = pd.read_csv(
             io.StringIO("\n" * n_above + text.split("\n", n_above)[-1]),
@@ -88,25 +93,36 @@ def read_table(
     return table.assign(**_numbers(table.drop(columns=[*names]), separator, decimal))
 
 
-def _find_header(text: str, names: tuple[str, ...], path: object) -> tuple[str, int]:
-    """Return the separator and the header's line: those that give the widest row with the names."""
+def _find_header(
+    text: str, names: tuple[str, ...], separators: str, path: object
+) -> tuple[str, int]:
+    """Return the separator, and the first line that it parts into cells with all the names."""
     lines, wanted = text[:100_000].split("\n")[:100], {*map(plain_spelling, names)}
     filled = [n for n, line in enumerate(lines) if line.strip(_SEPARATORS + " ")]
-    widths = {}
+    single = []  # a table of one column, unless the line is a title
     for n in filled if names else filled[:1]:
-        for separator in _SEPARATORS:
+        widths = {}
+        for separator in separators:
             rest = (line + "\n" for line in lines[n:])
-            row = next(csv.reader(rest, delimiter=separator, skipinitialspace=True))
-            if wanted <= {*map(plain_spelling, row)}:
-                widths[separator, n] = len(row)
-        if max(widths.values(), default=0) > 1:
-            break
-    if not widths:
+            header, *rows = csv.reader(rest, delimiter=separator, skipinitialspace=True)
+            if wanted <= {*map(plain_spelling, header)}:
+                widths[separator] = len(header), max(map(len, rows), default=0)
+                single.append((separator, n))
+        parting = [separator for separator, (width, _) in widths.items() if width > 1]
+        fitting = [separator for separator in parting if len({*widths[separator]}) == 1]
+        if len(parting) == 1 or len(fitting) == 1:
+            return (fitting or parting)[0], n
+        if parting:
+            raise ValueError(
+                f"{path} may be parted by {' or '.join(map(repr, parting))}, which are both in its "
+                f"header. Say which, as in separator={parting[-1]!r}."
+            )
+    if not single:
         raise ValueError(
             f"{path} has no header with the columns {[*names]}, parted by commas, semicolons, "
             f"tabs or bars. It begins {text[:200]!r}."
         )
-    return max(widths, key=widths.__getitem__)
+    return single[0]
 
 
 def _numbers(table: pd.DataFrame, separator: str, decimal: str | None) -> dict[str, pd.Series]:

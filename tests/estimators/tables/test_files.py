@@ -55,6 +55,23 @@ def test_a_file_of_queries_needs_no_name(save):
     assert read_table(save("a;b\n1,5;2,5\n")).to_numpy().tolist() == [[1.5, 2.5]]
 
 
+@pytest.mark.parametrize("separator", ";\t|")
+@pytest.mark.parametrize("row", ["1;2", "1,5;2", "1.5;2.5"])
+def test_commas_in_the_headings_are_not_taken_for_the_separator(save, separator, row):
+    table = read_table(save(f"mass, kg;height, cm\n{row}\n".replace(";", separator)))
+    assert [*table] == ["mass, kg", "height, cm"]
+    assert table.iloc[0].tolist() == [*map(float, row.replace(",", ".").split(";"))]
+
+
+def test_two_separators_that_both_fit_are_refused_until_one_is_named(save):
+    path = save("mass, kg;height, cm\n1,5;2,5\n")
+    with pytest.raises(ValueError, match="parted by ',' or ';'.*separator=';'"):
+        read_table(path)
+    assert read_table(path, separator=";").to_numpy().tolist() == [[1.5, 2.5]]
+    with pytest.raises(ValueError, match="separator must be one of"):
+        read_table(path, separator=":")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
