@@ -1,4 +1,4 @@
-"""`accuracy_interval_` on texts with random labels, beside the accuracy that it is to hold.
+"""`accuracy_interval_` on texts and their embeddings with random labels, and the true accuracy.
 
 Each draw takes some of the classes, and sets a third of their training texts aside as new examples.
 The posts' test set was written later, so its accuracy is kept too, to show what drift does.
@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 
-from experiments import banking77, newsgroups, store
+from experiments import banking77, embedded, newsgroups, store
 from experiments.table_methods import interval_report
-from hybrid import HybridTextClassifier
+from hybrid import HybridEmbeddingClassifier, HybridTextClassifier
 
 SETTINGS: dict[str, Any] = {"n_classes": [2, 5, 10, 20], "most_texts": 4500}
 TASKS = [
@@ -21,10 +21,13 @@ TASKS = [
     for data in ("posts", "banking77")
     for per_class in (5, 25)
 ]
+TASKS += [task | {"data": f"embedded {task['data']}"} for task in TASKS]
 
 
 @cache
 def load(data: str, subset: str) -> tuple[np.ndarray, np.ndarray]:
+    if data.startswith("embedded"):
+        return embedded.load(data.split()[1].replace("posts", "newsgroups"), subset)
     if data == "banking77":
         texts, classes = banking77.load(subset)
     else:
@@ -40,7 +43,8 @@ def compute(data: str, per_class: int, seed: int) -> dict[str, Any]:
     rows = rng.permutation(np.flatnonzero(np.isin(classes, chosen)))[: SETTINGS["most_texts"]]
     new, pool = np.split(rows, [len(rows) // 3])
     few = newsgroups.draw_labels(classes[pool], per_class, seed)
-    classifier = HybridTextClassifier(random_state=seed, verbose=False).fit(texts[pool], few)
+    kind = HybridEmbeddingClassifier if data.startswith("embedded") else HybridTextClassifier
+    classifier = kind(random_state=seed, verbose=False).fit(texts[pool], few)
     test, truth = load(data, "test")
     kept = np.isin(truth, chosen)
     later = balanced_accuracy_score(truth[kept], classifier.predict(test[kept]))

@@ -135,6 +135,8 @@ class AveragingClassifier(Classifier):
         """
         before = dict(vars(self))
         try:
+            for name in "n_features_in_", "feature_names_in_":  # strings have neither
+                self.__dict__.pop(name, None)
             inputs = self._open(X, reset=True)
             self.classes_, codes = read_labels(X, y, self.unlabelled, _count(inputs))
             self._fit(self._learn(inputs, codes), codes)

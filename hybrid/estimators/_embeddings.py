@@ -17,10 +17,9 @@ from hybrid._jobs import repeatable
 from hybrid._typing import Array, as_generator
 from hybrid.estimators._base import AveragingClassifier
 from hybrid.estimators._encoder import Encoder
-from hybrid.estimators._members import Member, Views, blend, label_frequencies
+from hybrid.estimators._members import Member, Views, blend, discriminate, label_frequencies
 from hybrid.estimators._search import Candidate, Entry, Maker
 from hybrid.models import Data, DirectionModel, MultinomialModel
-from hybrid.training import train
 
 _SMOOTHING, _MOST_COMPONENTS = 0.7, 500
 _NOT_VECTORS = (
@@ -90,13 +89,9 @@ class HybridEmbeddingClassifier(AveragingClassifier):
         if reset:
             is_named = isinstance(self.encoder, str | os.PathLike)
             if not (is_named or self.encoder is None or callable(self.encoder)):
-                raise TypeError(
-                    f"encoder must be a name, a folder or a function: {self.encoder!r}."
-                )
+                raise TypeError(f"encoder must be a name, folder or function: {self.encoder!r}.")
             if self.smoothing != "auto":
                 check_scalar(self.smoothing, "smoothing", Real, min_val=0, max_val=1)
-            for name in "n_features_in_", "feature_names_in_":
-                self.__dict__.pop(name, None)
             self.encoder_ = Encoder.find(self.encoder) if is_named else None  # type: ignore[arg-type]
         if self.encoder_:
             return self.encoder_.list_inputs(X)
@@ -187,9 +182,8 @@ class Neighbourhood:
 
     def project(self, vectors: Array) -> Array:
         """Return directions from the centre, along the leading axes. A zero vector stays zero."""
-        centred = normalize(vectors.astype(float)) - self.centre * vectors.any(
-            axis=1, keepdims=True
-        )
+        is_filled = vectors.any(axis=1, keepdims=True)
+        centred = normalize(vectors.astype(float)) - self.centre * is_filled
         return normalize(centred @ self.axes).astype(np.float32)
 
     def nearest(self, x: Array) -> tuple[Array, Array]:
@@ -246,25 +240,22 @@ class DirectionCandidate(Candidate):
 
     def fit(self, y: Array, alphas: Sequence[float]) -> list[Member]:
         """Fit θ̃, and then let θ climb (22)."""
-        encoding, frequencies = Smoothing(self.smoothing), label_frequencies(y)
+        encoding = Smoothing(self.smoothing)
         data, rng = Data(encoding.transform(self.x), y), np.random.default_rng(self.seed)
         # A mixture's components are sharper. In EM they would drift to the vectors of no class.
         is_plain = self.n_components == 1
-        shape = len(frequencies), data.x.shape[1]
+        shape = y.max() + 1, data.x.shape[1]
         model = DirectionModel(*shape, 10 if is_plain else 20, n_components=self.n_components)
         tilde = model.start_by_em(data, rng) if is_plain else model.start(data.labelled, rng)
         shares = np.exp(model.layout.unpack(tilde)["class_logits"])
         generative = Member(encoding, model, tilde, tilde, shares / shares.sum())
-
-        def member(alpha: float) -> Member:
-            if alpha < 1:
-                return blend(generative, data.labelled, alpha, **_LIMITS)
-            options: dict = _LIMITS | {"start": tilde, "hold_tilde": True, "progress": False}
-            return Member.of(
-                encoding, model, train(model, data.labelled, 1, **options), frequencies
-            )
-
-        return [member(alpha) for alpha in alphas]
+        alone: dict = _LIMITS | {"start": tilde, "hold_tilde": True}
+        return [
+            blend(generative, data.labelled, alpha, **_LIMITS)
+            if alpha < 1
+            else discriminate(encoding, model, data.labelled, **alone)
+            for alpha in alphas
+        ]
 
 
 class Bag:

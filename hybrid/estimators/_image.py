@@ -115,12 +115,8 @@ class HybridImageClassifier(Classifier):
 
     def __getattr__(self, name: str) -> Any:
         """The second stage's fitted attributes are this classifier's too."""
-        if (
-            name.endswith("_")
-            and name[0] != "_"
-            and name != "n_features_in_"
-            and "classifier_" in vars(self)
-        ):
+        is_fitted_name = name.endswith("_") and name[0] != "_" and name != "n_features_in_"
+        if is_fitted_name and "classifier_" in vars(self):
             return getattr(self.classifier_, name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 

@@ -135,6 +135,12 @@ def blend(generative: Member, labelled: Data, alpha: float, **options: Any) -> M
     return Member.of(generative.encoding, generative.model, fit, generative.shares)
 
 
+def discriminate(encoding: Any, model: Model, labelled: Data, **options: Any) -> Member:
+    """Return the member at α = 1, which reads only the labelled examples."""
+    fit = train(model, labelled, 1, progress=False, **options)
+    return Member.of(encoding, model, fit, label_frequencies(labelled.y))
+
+
 @dataclass(frozen=True)
 class Average:
     """The members that predict, and all that is done to their predictions.
@@ -180,10 +186,8 @@ class Average:
 
     def finish(self, table: Array, known: Array) -> Array:
         """Shift what `predict` gave. An example of no class gets the prior probabilities."""
-        table, prior = (
-            log_softmax(table + self.shift),
-            log_softmax(np.log(self.frequencies) + self.shift),
-        )
+        table = log_softmax(table + self.shift)
+        prior = log_softmax(np.log(self.frequencies) + self.shift)
         with np.errstate(divide="ignore"):
             return np.logaddexp(np.log(known)[:, None] + table, np.log1p(-known)[:, None] + prior)
 

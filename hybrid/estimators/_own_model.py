@@ -10,7 +10,7 @@ from sklearn.utils.validation import validate_data
 
 from hybrid._typing import Array
 from hybrid.estimators._base import AveragingClassifier, warn_unless_converged
-from hybrid.estimators._members import Member, blend, fitted_shares, label_frequencies
+from hybrid.estimators._members import Member, blend, discriminate, fitted_shares
 from hybrid.estimators._search import Candidate, Entry, Maker
 from hybrid.models import Data, Model, check_model, check_returned
 from hybrid.training import train
@@ -29,18 +29,17 @@ class ModelCandidate(Candidate):
 
     def fit(self, y: Array, alphas: Sequence[float]) -> list[Member]:
         """See :class:`Candidate`."""
-        options: dict = _SHORT | {"random_state": self.seed, "progress": False}
+        options: dict = _SHORT | {"random_state": self.seed}
         data, members = Data(self.x, y), {}
         if blends := [alpha for alpha in alphas if alpha < 1]:
-            fit = train(self.model, data, 0, **options)
+            fit = train(self.model, data, 0, progress=False, **options)
             warn_unless_converged(fit, "Give the model a proper prior, and try check_gradient.")
             first = Member.of(None, self.model, fit, fitted_shares(self.model, fit.theta, data))
             members = {
                 a: blend(first, data.labelled, a, prior_on="theta", **_SHORT) for a in blends
             }
         if 1 in alphas:
-            fit = train(self.model, data.labelled, 1, **options)
-            members[1] = Member.of(None, self.model, fit, label_frequencies(y))
+            members[1] = discriminate(None, self.model, data.labelled, **options)
         return [members[alpha] for alpha in alphas]
 
 

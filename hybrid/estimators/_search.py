@@ -200,9 +200,8 @@ class Search:
         """Return a trial for each α of each candidate. Every call uses the same folds."""
         found: list[list] = [[] for _ in candidates]
         running = list(range(len(candidates)))
-        for rows, pool in zip(
-            progress_bar("Searching", self.verbose, self.folds), self.pools, strict=True
-        ):
+        folds = [*zip(self.folds, self.pools, strict=True)]
+        for rows, pool in progress_bar("Searching", self.verbose, folds):
             y, asked = self.y[self.trained], np.append(rows, pool)
             y[np.isin(self.trained, rows)] = -1
             at = self.trained.searchsorted(asked) if np.isin(rows, self.trained).all() else None

@@ -18,10 +18,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from hybrid._typing import Array
 from hybrid.estimators._base import AveragingClassifier
 from hybrid.estimators._documents import Lexicon, learn_lexicon, read_documents
-from hybrid.estimators._members import Member, Views, blend, label_frequencies
+from hybrid.estimators._members import Member, Views, blend, discriminate
 from hybrid.estimators._search import Candidate, Entry, Maker, Trial
 from hybrid.models import Data, MultinomialModel
-from hybrid.training import train
 
 MOST_CLASSES = 2000
 # θ has up to millions of entries, and its predictions settle long before its last digits do.
@@ -102,10 +101,7 @@ class HybridTextClassifier(AveragingClassifier):
     def _open(self, X: Any, reset: bool) -> Any:
         documents = read_documents(X)
         is_text = isinstance(documents, list)
-        if reset:
-            for name in "n_features_in_", "feature_names_in_":
-                self.__dict__.pop(name, None)
-        elif is_text == hasattr(self, "n_features_in_"):
+        if not reset and is_text == hasattr(self, "n_features_in_"):
             kind = "a matrix of counts" if is_text else "strings"
             raise ValueError(f"This classifier was fitted on {kind}, so X must be that too.")
         if not is_text:
@@ -228,8 +224,7 @@ class TextCandidate(Candidate):
 
     def fit(self, y: Array, alphas: Sequence[float]) -> list[Member]:
         """Run EM for θ̃, and then let θ climb (22) for four iterations."""
-        data, frequencies = Data(self.x, y), label_frequencies(y)
-        model = self._model(data)
+        model = self._model(data := Data(self.x, y))
         # Half the mean length. Untempered, θ̃ is so sure of its labels that θ barely moves.
         heat = max(1.0, float(self.x.data.sum()) / self.x.shape[0] / 2)
         options: dict = _LIMITS | {"temperature": heat}
@@ -237,16 +232,15 @@ class TextCandidate(Candidate):
         if blends := [alpha for alpha in alphas if alpha < 1]:
             rng = np.random.default_rng(self.seed)
             tilde = model.start_by_em(data, rng, level=self.level, anchor=self.anchor)
-            shares = np.exp(model.layout.unpack(tilde)["class_logits"][: len(frequencies)])
+            shares = np.exp(model.layout.unpack(tilde)["class_logits"][: y.max() + 1])
             first = Member(self.weighting, model, tilde, tilde, shares / shares.sum())
             members = {alpha: blend(first, data.labelled, alpha, **options) for alpha in blends}
         if 1 in alphas:
             # The prior soon flattens naive Bayes, and a short climb from there would stop in
             # mid-change. So θ starts at the prior's mode, as logistic regression starts at zero.
             no_weight = np.zeros((model.n_classes * model.n_components, len(data.labelled)))
-            options |= {"start": model.m_step(data.labelled.x, no_weight), "progress": False}
-            fit = train(model, data.labelled, 1, hold_tilde=True, **options)
-            members[1] = Member.of(self.weighting, model, fit, frequencies)
+            options |= {"start": model.m_step(data.labelled.x, no_weight), "hold_tilde": True}
+            members[1] = discriminate(self.weighting, model, data.labelled, **options)
         return [replace(members[alpha], temperature=heat) for alpha in alphas]
 
 

@@ -285,7 +285,5 @@ def _to_rgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
             source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
             if "sRGB" not in ImageCms.getProfileDescription(source):
                 srgb = ImageCms.createProfile("sRGB")
-                picture = (
-                    ImageCms.profileToProfile(picture, source, srgb, outputMode="RGB") or picture
-                )
+                return ImageCms.profileToProfile(picture, source, srgb, outputMode="RGB") or picture
     return picture if picture.mode == "RGB" else picture.convert("RGB")

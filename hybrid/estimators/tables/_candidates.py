@@ -17,7 +17,7 @@ from sklearn.neighbors import NearestNeighbors
 from hybrid._typing import Array
 from hybrid.estimators._base import warn_unless_converged
 from hybrid.estimators._encoding import Encoding, fit_encoding, spreads
-from hybrid.estimators._members import Member, blend, fitted_shares, label_frequencies
+from hybrid.estimators._members import Member, blend, discriminate, fitted_shares, label_frequencies
 from hybrid.estimators._search import Candidate, Entry, Maker, subsample
 from hybrid.models import Data, Diagonal, Full, GaussianModel, Spherical, Tied
 from hybrid.training import train
@@ -30,7 +30,7 @@ _MIXTURE_SIZE, _ROWS_PER_COMPONENT = 16, 5
 # A full training's start is found on at most this many labelled rows and as many unlabelled ones.
 _START_ROWS = 4000
 _BLEND: dict[str, Any] = {"solver": "lbfgs", "tol": 0.3, "max_iter": 7}
-_DISCRIMINATE: dict[str, Any] = _BLEND | {"max_iter": 10, "hold_tilde": True, "progress": False}
+_DISCRIMINATE: dict[str, Any] = _BLEND | {"max_iter": 10, "hold_tilde": True}
 
 # Scale, kernel, most axes, covariance type, whether a mixture, shrinkage, the values of α.
 # "shared" is "global" where the columns seem to share a unit, and otherwise "columns".
@@ -122,7 +122,7 @@ class TableCandidate(Candidate):
 
     def fit(self, y: Array, alphas: Sequence[float]) -> list[Member]:
         """Train shortly: all α below 1 share the generative θ̃, which a full fit would let move."""
-        data, rng = Data(self.z, y), partial(np.random.default_rng, [self.seed, 0])
+        data, rng = Data(self.z, y), np.random.default_rng([self.seed, 0])
         labelled, members = data.labelled, {}
         if blends := [alpha for alpha in alphas if alpha < 1]:
             seen = labelled if self.labelled_only else data
@@ -130,9 +130,8 @@ class TableCandidate(Candidate):
             members = {alpha: blend(first, labelled, alpha, **_BLEND) for alpha in blends}
         if 1 in alphas:
             model, prior_on = self.structure.model_at(1, data)
-            start = model.start(labelled, rng())
-            fit = train(model, labelled, 1, prior_on=prior_on, start=start, **_DISCRIMINATE)
-            alone = Member.of(self.encoding, model, fit, label_frequencies(y))
+            options = {"prior_on": prior_on, "start": model.start(labelled, rng)}
+            alone = discriminate(self.encoding, model, labelled, **_DISCRIMINATE | options)
             members[1] = replace(alone, theta_tilde=None)  # which was never trained
         return [members[alpha] for alpha in alphas]
 

@@ -50,10 +50,9 @@ class TableClassifier(AveragingClassifier):
             n_components=(Integral, 1),
             **({} if self.n_axes is None else {"n_axes": (Integral, 1)}),
         )
-        if self.shrinkage != "auto" and not (
-            isinstance(s := self.shrinkage, Real) and 0 < float(s) < 1
-        ):
-            raise ValueError(f"shrinkage must be above 0 and below 1, got {self.shrinkage!r}.")
+        shrinkage = self.shrinkage
+        if shrinkage != "auto" and not (isinstance(shrinkage, Real) and 0 < float(shrinkage) < 1):
+            raise ValueError(f"shrinkage must be above 0 and below 1, got {shrinkage!r}.")
         self._columns, numbers = read_columns(inputs)
         self.columns_, self._lexicon = self._columns.describe(), None
         parts: dict[str, Any] = {"table": numbers} if numbers.shape[1] else {}
@@ -68,9 +67,9 @@ class TableClassifier(AveragingClassifier):
         return Views(parts)
 
     def _is_blank(self, x: Views) -> Any:
-        return (
-            np.False_ if "text" in x.parts else np.isnan(np.fmin.reduce(x.parts["table"], axis=1))
-        )
+        if "text" in x.parts:
+            return np.False_
+        return np.isnan(np.fmin.reduce(x.parts["table"], axis=1))
 
     def _options(self) -> dict[str, Any] | None:
         """The trainer's settings, if the refit is a full training."""
@@ -123,11 +122,9 @@ class TableClassifier(AveragingClassifier):
     def means_(self) -> pd.DataFrame:
         """Each class's mean in each column, in the table's units. Dates are days since 1970."""
         check_is_fitted(self, "_means")
-        names = []
-        for j, (name, width) in enumerate(
-            zip(self._columns.names, self._columns.widths, strict=True)
-        ):
-            values = [f"{name}={value}" for value in self._columns.categories.get(j, ())]
+        columns, names = self._columns, []
+        for j, (name, width) in enumerate(zip(columns.names, columns.widths, strict=True)):
+            values = [f"{name}={value}" for value in columns.categories.get(j, ())]
             names += [name] * (width - len(values)) + values
         return pd.DataFrame(self._means, self.classes_, names)
 
@@ -145,13 +142,12 @@ class TableClassifier(AveragingClassifier):
         best = max(
             members, key=lambda m: (m.encoding.is_affine and m.theta_tilde is not None, m.weight)
         )
-        return np.concatenate(
-            [
-                log_marginals(best.model, best.theta_tilde, best.encode(x))
-                + best.encoding.log_remainder(x.parts["table"])
-                for x in self._queries(X)
-            ]
-        )
+        densities = [
+            log_marginals(best.model, best.theta_tilde, best.encode(x))
+            + best.encoding.log_remainder(x.parts["table"])
+            for x in self._queries(X)
+        ]
+        return np.concatenate(densities)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -241,9 +237,8 @@ class HybridClassifier(TableClassifier):
     def _fit(self, x: Views, y: Array, hide: bool = True) -> None:
         check_alpha(self.alpha)
         check_settings(self.solver, self.tol, max_iter=self.max_iter, n_init=self.n_init)
-        if (heat := self.temperature) != "auto" and not (
-            isinstance(heat, Real) and 0 < heat < np.inf
-        ):  # type: ignore[operator]
+        heat = self.temperature
+        if heat != "auto" and not (isinstance(heat, Real) and 0 < float(heat) < np.inf):
             raise ValueError(f"temperature must be 'auto' or a positive number, got {heat!r}.")
         super()._fit(x, y, hide and heat == "auto")
 

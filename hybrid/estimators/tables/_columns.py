@@ -143,11 +143,8 @@ class Columns:
         frame, starts = pd.DataFrame(table), np.cumsum([0, *self.widths])
         x = np.empty((len(frame), starts[-1]))
         for j, at in places:
-            column, kind = (
-                frame.iloc[:, at].rename(self.names[j]).infer_objects(),
-                self.kinds[j],
-            )
-            part = x[:, starts[j] : starts[j + 1]]
+            column = frame.iloc[:, at].rename(self.names[j]).infer_objects()
+            kind, part = self.kinds[j], x[:, starts[j] : starts[j + 1]]
             if kind == "category":
                 part[:] = _indicators(column, self.categories[j], is_query)
             elif kind == "number":
