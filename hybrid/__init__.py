@@ -12,7 +12,7 @@ from hybrid.estimators.tables._classifiers import HybridClassifier, HybridClassi
 from hybrid.estimators.tables._files import read_table
 from hybrid.vision import SceneFeatures, TextonFeatures
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 __all__ = [
     "HybridClassifier",
     "HybridClassifierCV",

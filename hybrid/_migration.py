@@ -30,7 +30,7 @@ State = dict[str, Any]
 # if a user's own model holds a class of ours.
 _OLD_MODULES = {
     "estimators": "_classifier _classifier_cv _scaling _scenes _textons _tuned",
-    "estimators.embeddings": "_classifier",
+    "estimators.embeddings": "_classifier _encoder",
     "estimators.images": "_image _patch _scene_classifier _scenes",
     "estimators.tables": "_classifier _classifier_cv _encoding _gaps _prediction",
     "estimators.text": "_classifier",

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_scalar, gen_batches
+from sklearn.utils import check_consistent_length, check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from hybrid._format import Stored
@@ -20,7 +20,7 @@ from hybrid._jobs import repeatable
 from hybrid._typing import Array, Seed, as_generator
 from hybrid.coupling import check_alpha
 from hybrid.estimators._labelling import accuracy_interval, pick, read_pool, seem_picked
-from hybrid.estimators._labels import labelled_accuracy, read_labels
+from hybrid.estimators._labels import check_order, read_labels, scored_rows
 from hybrid.estimators._members import Average, Member, label_frequencies
 from hybrid.estimators._pool import (
     Pool,
@@ -65,7 +65,11 @@ class Classifier(ClassifierMixin, Stored):
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy on the examples that ``y`` labels. Unlabelled ones are left out."""
         found = self.predict(X)
-        return labelled_accuracy(X, y, found, self.classes_, self.unlabelled, sample_weight)
+        is_labelled, labels = scored_rows(X, y, self.classes_, self.unlabelled)
+        check_consistent_length(is_labelled, found, sample_weight)
+        check_order(X, sample_weight, "sample_weight")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[is_labelled]
+        return float(np.average(labels == found[is_labelled], weights=weights))
 
 
 def _of_heaviest(name: str, doc: str) -> Any:
@@ -222,33 +226,36 @@ class AveragingClassifier(Classifier):
         for part in (parts := [*gen_batches(len(rows), _QUERY_ROWS)]):
             table[part], known[part] = average.predict(x[rows[part]])
         is_open, counts = y[rows] < 0, np.bincount(y[y >= 0])
-        n_open = np.sum((y < 0) & ~self._is_blank(x))
         # How many training examples of some class each of the rows stands for.
-        stands_for = np.where(
-            is_open, known * n_open / max(1, is_open.sum()), counts.sum() / np.sum(~is_open)
-        )
-        shift = np.zeros(len(counts))
+        per_open_row = np.sum((y < 0) & ~self._is_blank(x)) / max(1, is_open.sum())
+        stands_for = np.where(is_open, known * per_open_row, counts.sum() / np.sum(~is_open))
+
+        to_shares = np.zeros(len(counts))
         if np.any(pool.trust):
-            shares = likeliest_shares(table[is_open], known[is_open], average.frequencies)
-            shares = refine(shares) if refine else shares
-            shares = (counts + shares * stands_for[is_open].sum()) / stands_for.sum()
-            shift = shift_to(shares, pool.trust, table, stands_for)
+            in_pool = likeliest_shares(table[is_open], known[is_open], average.frequencies)
+            in_pool = refine(in_pool) if refine else in_pool
+            overall = (counts + in_pool * stands_for[is_open].sum()) / stands_for.sum()
+            to_shares = shift_to(overall, pool.trust, table, stands_for)
         memberships = np.empty_like(table)
         for part in parts:
-            memberships[part] = np.exp(log_softmax(table[part] + shift))
+            memberships[part] = np.exp(log_softmax(table[part] + to_shares)) * known[part, None]
         memberships[~is_open] = y[rows][~is_open, None] == np.arange(len(counts))
-        self.class_prior_ = (counts + (stands_for * is_open) @ memberships) / stands_for.sum()
-        shift += log_class_weights(self.class_weight, self.classes_, self.class_prior_)
-        self._average = replace(average, shift=shift)
+        self.class_prior_ = (counts + per_open_row * (is_open @ memberships)) / stands_for.sum()
+        to_weights = log_class_weights(self.class_weight, self.classes_, self.class_prior_)
+        self._average = replace(average, shift=to_shares + to_weights)
 
-        best = y.copy()
         guesses = [self._average.finish(table[part], known[part]).argmax(axis=1) for part in parts]
-        best[rows[is_open]] = np.concatenate(guesses)[is_open]
+        self._transduce(x, y, rows[is_open], np.concatenate(guesses)[is_open])
+        return memberships
+
+    def _transduce(self, x: Any, y: Array, guessed: Array, guesses: Array) -> None:
+        """Give every training example a class. Those at ``guessed`` are predicted already."""
+        best = y.copy()
+        best[guessed] = guesses
         if len(rest := np.flatnonzero(best < 0)):
             tables = map(self._average.log_proba, self._batches(x, rest))
             best[rest] = np.concatenate([each.argmax(axis=1) for each in tables])
         self.transduction_ = self.classes_[best]
-        return np.multiply(memberships, np.where(is_open, known, 1)[:, None], out=memberships)
 
     def _keep_held_out(self, x: Any, y: Array, search: Search | None, verdict: Verdict) -> None:
         predicted, probability = np.full(len(y), -1), np.full(len(y), np.nan)

@@ -198,7 +198,7 @@ class Encoding:
         z = self._features(_sample(x))
         gamma = 1 / (z.var(axis=0).sum() or 1.0)  # two typical rows have a similarity of exp(-2)
         similarity = Nystroem(gamma=gamma, n_components=min(_LANDMARKS, len(z)), random_state=0)
-        features = similarity.fit_transform(z)
+        features = similarity.set_output(transform="default").fit_transform(z)
         unit = np.sqrt(max(features.var(axis=0).sum(), 1e-6) / _KERNEL_VARIANCE)
         arrays = similarity.components_, gamma, similarity.normalization_
         return replace(self, kernel=Kernel(*arrays, Scaling(features.mean(axis=0), unit)))
@@ -244,7 +244,10 @@ def _sample(x: Array) -> Array:
 
 
 def _knots(column: Array) -> tuple[Array, Array]:
-    """Some of a column's values, and their centred scores. Two values are put 2 apart."""
+    """Some of a column's values, and their centred scores. Two values are put 2 apart.
+
+    `QuantileTransformer` would score all the rows that tie for an end as the one most extreme.
+    """
     values, counts = np.unique(column if len(column) else [0.0], return_counts=True)
     shares = counts / counts.sum()
     scores = (

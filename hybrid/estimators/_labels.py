@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.neighbors import kneighbors_graph
 from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import check_consistent_length, column_or_1d
+from sklearn.utils.validation import column_or_1d
 
 from hybrid._typing import Array
 from hybrid.estimators._spelling import (
@@ -135,22 +134,6 @@ def scored_rows(X: Any, y: Any, classes: Array, unlabelled: Any) -> tuple[Array,
         warnings.warn(message, stacklevel=4)
     respelt = np.where(unknown, labels.astype(object), classes.astype(object)[codes])
     return is_labelled, _as_classes(respelt)
-
-
-def labelled_accuracy(
-    X: Any,
-    y: Any,
-    predicted: ArrayLike,
-    classes: Array,
-    unlabelled: Any = "auto",
-    sample_weight: ArrayLike | None = None,
-) -> float:
-    """Return the accuracy of ``predicted``, of shape (N,), on the labelled rows of ``y``."""
-    is_labelled, labels = scored_rows(X, y, classes, unlabelled)
-    check_consistent_length(is_labelled, predicted, sample_weight)
-    check_order(X, sample_weight, "sample_weight")
-    weights = None if sample_weight is None else np.asarray(sample_weight)[is_labelled]
-    return float(np.average(labels == np.asarray(predicted)[is_labelled], weights=weights))
 
 
 def _is_auto(unlabelled: Any) -> bool:

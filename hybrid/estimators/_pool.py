@@ -17,9 +17,11 @@ from hybrid._typing import Array
 
 # A difference of so many standard errors is as likely to be real as not.
 _CLEAR = 2.65
+# The z² that multiplies those odds by e, and the z² at which one class's share is half trusted.
+_GRADUAL, _CLEAR_SQUARE_OF_ONE = 1.5, 3
 # Shares are believed in full if hidden labels are predicted this far from chance towards perfect.
 _TOLD_APART = 0.4
-_LEAST_POOL, _EM_STEPS = 20, 100
+_LEAST_TRUST, _LEAST_POOL, _EM_STEPS = 0.2, 20, 100
 
 
 @dataclass(frozen=True)
@@ -60,24 +62,30 @@ def compare_with_pool(hidden: Array, pooled: Array, truth: Array, odds: list, su
 
 def _compare_shares(hidden: Array, pooled: Array, truth: Array) -> tuple[Array, Array]:
     """Return the trust in each share, and weights that give the hidden labels the pool's shares."""
-    counts, p, q = np.bincount(truth, minlength=hidden.shape[1]), np.exp(hidden), np.exp(pooled)
+    counts, p = np.bincount(truth, minlength=hidden.shape[1]), np.exp(hidden)
     members = (truth[:, None] == np.arange(len(counts))) / counts.clip(1)
-    freedom = max(1, len(truth) - np.count_nonzero(counts))
-    within = ((p - (members.T @ p)[truth]) ** 2).sum(axis=0) / freedom
+    z = _differences(p, np.exp(pooled), (members.T @ p)[truth], counts)
+    # Does any share differ? With more classes there are more chances of a large z.
+    any_real = expit((z.max() ** 2 - _CLEAR**2 - 2 * np.log(len(counts) - 1)) / _GRADUAL)
+    # Are the classes told apart well enough to say by how much?
+    recall, chance = ((p.argmax(axis=1) == truth) @ members)[counts > 0].mean(), 1 / len(counts)
+    overall = any_real * np.clip((recall - chance) / (1 - chance) / _TOLD_APART, 0, 1)
+    is_real = expit(z**2 - _CLEAR_SQUARE_OF_ONE)
+    trust = overall * (overall > _LEAST_TRUST) * is_real / is_real.max()
+    frequencies = counts.clip(1) / counts.clip(1).sum()
+    shares = likeliest_shares(pooled, np.ones(len(pooled)), frequencies)
+    return trust, (1 + trust * (shares / frequencies - 1))[truth]
+
+
+def _differences(p: Array, q: Array, class_means: Array, counts: Array) -> Array:
+    """How far each class's mean probability in the pool, ``q``, is from that in ``p``, as a z."""
+    freedom = max(1, len(p) - np.count_nonzero(counts))
+    within = ((p - class_means) ** 2).sum(axis=0) / freedom
     # Few labels may miss every mistake. Were they a random sample, the pool would show the spread.
     within = np.maximum(within, q.var(axis=0) - p.var(axis=0) + within)
     noise = np.sqrt(within / len(p) + q.var(axis=0) / len(q) + 1e-12)
     t = np.abs(q.mean(axis=0) - p.mean(axis=0)) / noise * (counts > 0)
-    z = stats.norm.isf(stats.t.sf(t, freedom).clip(1e-100))
-    # With more classes there are more chances of a large z.
-    is_real = expit(z**2 - 3)
-    any_real = expit((z.max() ** 2 - _CLEAR**2 - 2 * np.log(len(counts) - 1)) / 1.5)
-    recall, chance = ((p.argmax(axis=1) == truth) @ members)[counts > 0].mean(), 1 / len(counts)
-    overall = any_real * np.clip((recall - chance) / (1 - chance) / _TOLD_APART, 0, 1)
-    trust = overall * (overall > 0.2) * is_real / is_real.max()
-    frequencies = counts.clip(1) / counts.clip(1).sum()
-    shares = likeliest_shares(pooled, np.ones(len(q)), frequencies)
-    return trust, (1 + trust * (shares / frequencies - 1))[truth]
+    return stats.norm.isf(stats.t.sf(t, freedom).clip(1e-100))
 
 
 def likeliest_shares(table: Array, weights: Array, frequencies: Array) -> Array:

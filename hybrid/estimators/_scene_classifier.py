@@ -139,7 +139,6 @@ class SceneCandidate(Candidate):
         return [blend(first, data.labelled, alpha, max_iter=100, **options) for alpha in alphas]
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class SceneClassifier(AveragingClassifier):
     """The second stage of ``preset="tuned"``. Its ``X`` is the output of `SceneFeatures`."""
 

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -81,6 +81,13 @@ class Trial:
     tempering: str
     hidden: Array
     pooled: Array
+    odds: Array | None
+
+
+class Evidence(NamedTuple):
+    """What one member says of one fold: `Member.evidence` of the hidden examples, then the pool."""
+
+    table: Array
     odds: Array | None
 
 
@@ -198,14 +205,14 @@ class Search:
 
     def run(self, candidates: Sequence[tuple[Entry, Candidate]]) -> list[Trial]:
         """Return a trial for each α of each candidate. Every call uses the same folds."""
-        found: list[list] = [[] for _ in candidates]
+        found: list[list[list[Evidence]]] = [[] for _ in candidates]  # by candidate, fold and α
         running = list(range(len(candidates)))
         folds = [*zip(self.folds, self.pools, strict=True)]
         for rows, pool in progress_bar("Searching", self.verbose, folds):
             y, asked = self.y[self.trained], np.append(rows, pool)
             y[np.isin(self.trained, rows)] = -1
             at = self.trained.searchsorted(asked) if np.isin(rows, self.trained).all() else None
-            predict = partial(_predict, y, self.x[asked], at, len(rows))
+            predict = partial(_predict, y, self.x[asked], at)
             results = map_jobs(predict, [candidates[i] for i in running], self.n_jobs)
             for i, predictions in zip(running, results, strict=True):
                 found[i].append(predictions)
@@ -215,17 +222,21 @@ class Search:
         pairs = zip(candidates, found, strict=True)
         return [trial for (entry, _), folds in pairs for trial in self._trials(entry, folds)]
 
-    def _trials(self, entry: Entry, folds: list) -> list[Trial]:
+    def _trials(self, entry: Entry, folds: list[list[Evidence]]) -> list[Trial]:
         """Join one candidate's folds, and calibrate it at each α."""
+        sizes = [*zip(map(len, self.folds), map(len, self.pools), strict=True)][: len(folds)]
+        is_hidden = np.concatenate([np.repeat([True, False], size) for size in sizes])
         trials = []
         for alpha, parts in zip(entry.alphas, zip(*folds, strict=True), strict=True):
-            hidden, pooled, *odds = map(np.concatenate, zip(*parts, strict=True))
-            heat, kind = fit_temperature(hidden, self.truth[: len(hidden)], self.frequencies)
-            hidden, pooled = (
-                temper(each, heat, self.frequencies, kind) for each in (hidden, pooled)
-            )
-            joined = np.concatenate(odds) if odds else None
-            trials.append(Trial(entry, alpha, heat, kind, hidden, pooled, joined))
+            table, odds = np.concatenate([part.table for part in parts]), None
+            if parts[0].odds is not None:
+                odds = np.concatenate([part.odds for part in parts])
+                odds = np.append(odds[is_hidden], odds[~is_hidden])
+            truth = self.truth[: is_hidden.sum()]
+            heat, kind = fit_temperature(table[is_hidden], truth, self.frequencies)
+            table = temper(table, heat, self.frequencies, kind)
+            hidden, pooled = table[is_hidden], table[~is_hidden]
+            trials.append(Trial(entry, alpha, heat, kind, hidden, pooled, odds))
         return trials
 
     def _hopeful(self, candidates: list[list[Trial]]) -> list[int]:
@@ -291,17 +302,16 @@ class Search:
         return dict(zip(names, np.transpose(scores), strict=True))
 
 
-def _predict(y: Array, x: Any, at: Array | None, n_hidden: int, job: tuple) -> list[list]:
-    """For each α, the evidence about the hidden and the pooled examples, and then any odds.
+def _predict(y: Array, x: Any, at: Array | None, job: tuple[Entry, Candidate]) -> list[Evidence]:
+    """Fit a candidate to the labels ``y``, and return its evidence about ``x`` at each α.
 
-    ``at`` are the places of those examples, ``x``, among the candidate's own, if all are there.
+    ``at`` are the places of those examples among the candidate's own, if all are there.
     """
     entry, candidate = job
     members = candidate.fit(y, entry.alphas)
     if at is None or (data := candidate.encoded(at)) is None:
         data = members[0].encode(x if entry.view is None else x.parts[entry.view])
-    found = ([each for each in member.evidence(data) if each is not None] for member in members)
-    return [[part for each in arrays for part in np.split(each, [n_hidden])] for arrays in found]
+    return [Evidence(*member.evidence(data)) for member in members]
 
 
 def brier_scores(log_probabilities: Array, truth: Array) -> Array:

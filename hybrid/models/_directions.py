@@ -7,7 +7,7 @@ from scipy.special import hyp0f1
 
 from hybrid._typing import Array, Blocks
 from hybrid.models._data import Data
-from hybrid.models._mixtures import ClassMixture, ComponentPullback, seed_responsibilities
+from hybrid.models._mixtures import ClassMixture, ComponentPullback
 
 # The weight of all the labels beside all the unlabelled vectors, and the cosine at which a
 # component is no more likely than a uniform one to have made a vector.
@@ -88,9 +88,6 @@ class DirectionModel(ClassMixture):
     ) -> None:
         family = VonMisesFisher(concentration, prior_width)
         super().__init__(n_classes, n_features, family, n_components, 1.0)
-
-    def _share(self, x: Array, members: Array, rng: np.random.Generator) -> Array:
-        return seed_responsibilities(x[members], self.n_components, rng)
 
     def start_by_em(self, data: Data, rng: np.random.Generator) -> Array:
         """Fit the labelled vectors, and let three steps of EM turn each η towards the others.

@@ -11,14 +11,7 @@ from hybrid._terms import Term
 from hybrid._typing import Array, Blocks
 from hybrid.models._data import Data
 from hybrid.models._diagonal import Diagonal, Spherical, powers
-from hybrid.models._mixtures import (
-    ClassMixture,
-    Family,
-    draw_categories,
-    log_softmax,
-    pull_logits,
-    seed_responsibilities,
-)
+from hybrid.models._mixtures import ClassMixture, Family, draw_categories, log_softmax, pull_logits
 from hybrid.models._protocol import Layout
 
 _EM_STEPS = 10
@@ -72,9 +65,6 @@ class GaussianModel(ClassMixture):
             entropy = entr(responsibilities).sum()
             parts.append(Bound(self.layout, self.family, *summary, counts, entropy))
         return add_bounds(parts)
-
-    def _share(self, x: Array, members: Array, rng: np.random.Generator) -> Array:
-        return seed_responsibilities(x[members], self.n_components, rng)
 
     def start_by_em(self, data: Data, guess: Array, rng: np.random.Generator) -> Array:
         """Take up to 10 steps of EM on (19), from a guess at every example's class."""

@@ -1,6 +1,5 @@
 """Mixtures: a family of components, weights as logits, and the model with a mixture a class."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -117,7 +116,7 @@ def draw_categories(logits: Array, rng: np.random.Generator) -> Array:
     return (logits + rng.gumbel(size=logits.shape)).argmax(axis=-1)
 
 
-class ClassMixture(ABC):
+class ClassMixture:
     """The joint p(x, c | θ) = p(c | π) p(x | c, λ) of (8), for any family of components."""
 
     def __init__(
@@ -207,9 +206,9 @@ class ClassMixture(ABC):
         }
         return logits | family.m_step(x, responsibilities)
 
-    @abstractmethod
     def _share(self, x: Array, members: Array, rng: np.random.Generator) -> Array:
         """Return (M, n) responsibilities for the n rows of ``x`` that ``members`` marks."""
+        return seed_responsibilities(x[members], self.n_components, rng)
 
     def _seed(self, x: Array, classes: Array, rng: np.random.Generator) -> Array:
         """Share each class's points among its components, as (C M, N) responsibilities."""

@@ -1,7 +1,6 @@
 """A generalised EM algorithm for equation (22), which section 4 of the paper leaves open."""
 
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from hybrid.models import Data
 from hybrid.objectives import couple, discriminative_objective, log_prior
 from hybrid.training._optimisers import conjugate_gradients
 from hybrid.training._optimum import MAX_ITERATIONS, TOLERANCE, Monitor, Objective
-from hybrid.training._train import NARROWEST, Fit, as_fit
+from hybrid.training._train import NARROWEST, Fit, as_fit, check_settings
 
 
 def _surrogate(model: Any, data: Data, sigma: float, point: Array) -> Objective:
@@ -79,8 +78,7 @@ def expectation_maximisation(
     sigma, point = coupling_width(alpha), np.array(start, dtype=np.float64)
     if not hasattr(model, "lower_bound"):
         raise TypeError(f"EM needs a lower_bound method, which {type(model).__name__} lacks.")
-    if not isinstance(m_steps, Integral) or m_steps < 1:
-        raise ValueError(f"m_steps must be an integer of at least 1, got {m_steps!r}.")
+    check_settings("cg", tol, m_steps=m_steps)
     if sigma >= NARROWEST:
         point = np.append(point, np.zeros_like(point))
 

@@ -76,7 +76,7 @@ class ImageTransformer(TransformerMixin, Stored, auto_wrap_output_keys=None):  #
         # Pillow and BLAS release the GIL, so threads suffice. The products are too small to split.
         parallel = Parallel(self.n_jobs, prefer="threads", return_as="generator")
         with one_thread():
-            results = parallel(delayed(_apply)(function, read) for read in readers)
+            results = parallel(delayed(lambda read: function(read()))(read) for read in readers)
             yield from progress_bar(task, self.verbose, results, total=len(readers), unit="image")
 
     def __sklearn_tags__(self) -> Tags:
@@ -106,10 +106,6 @@ def _at(position: int, function: Callable, image: Any) -> Any:
         return function(image)
     except ValueError as error:
         raise ValueError(f"images[{position}]: {error}") from error
-
-
-def _apply(function: Callable, read: Reader) -> Any:
-    return function(read())
 
 
 class Projection(NamedTuple):

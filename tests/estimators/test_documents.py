@@ -6,9 +6,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
 
 from hybrid.estimators import _documents
-from hybrid.estimators._documents import read_documents, split_words
+from hybrid.estimators._documents import count_words, read_documents, split_words
 
 
 @pytest.mark.parametrize(
@@ -90,3 +91,16 @@ def test_an_uncommon_word_is_kept_only_if_it_recurs_and_is_in_a_labelled_documen
     assert _documents._choose(counts, is_labelled, 9).tolist() == [0, 2]
     monkeypatch.setattr(_documents, "_WORDS_PER_LABEL", 1)  # the one label admits one more word
     assert _documents._choose(counts, is_labelled, 9).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_counts_are_those_of_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    parts = ["a", "B", "é", "新", "$", "12345", "7", " ", " ", ".", "\0"]
+    known, new = (["".join(rng.choice(parts, n)) for n in rng.integers(30, size=20)] for _ in "12")
+    vectoriser = CountVectorizer(analyzer=split_words).fit(known)
+    counts, words = count_words(known)
+    assert words.tolist() == vectoriser.get_feature_names_out().tolist()
+    for ours, texts in (counts, known), (count_words(new, words)[0], new):
+        np.testing.assert_array_equal(ours.toarray(), vectoriser.transform(texts).toarray())
+        assert ours.has_canonical_format

@@ -150,7 +150,7 @@ def test_mistakes_are_named_with_their_remedy(fitted, monkeypatch):
         fitted.predict(x[:, 1:])
     with pytest.raises(ValueError, match="smoothing"):
         fit(x, y, smoothing=2)
-    with pytest.raises(TypeError, match="a name, a folder or a function"):
+    with pytest.raises(TypeError, match="a name, folder or function"):
         fit(x, y, 0.5)
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[pretrained\]"'):

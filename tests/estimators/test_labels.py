@@ -8,7 +8,8 @@ from scipy import sparse
 from sklearn.datasets import load_wine
 
 from hybrid import HybridClassifier, HybridTextClassifier
-from hybrid.estimators._labels import encode_labels, labelled_accuracy, read_labels
+from hybrid.estimators._base import Classifier
+from hybrid.estimators._labels import encode_labels, read_labels
 
 WINE, CULTIVARS = load_wine(return_X_y=True)
 
@@ -106,6 +107,12 @@ def test_another_marker_frees_minus_one(y, marker):
 def test_unusable_labels_are_refused_by_cause(y, message):
     with pytest.raises(ValueError, match=message):
         encode_labels(y)
+
+
+def labelled_accuracy(X, y, predicted, classes, sample_weight=None):
+    fixed = Classifier()
+    vars(fixed).update(predict=lambda X: np.array(predicted), classes_=classes, unlabelled="auto")
+    return fixed.score(X, y, sample_weight)
 
 
 def test_accuracy_counts_labelled_rows_only():

@@ -101,15 +101,14 @@ def _find_header(
     filled = [n for n, line in enumerate(lines) if line.strip(_SEPARATORS + " ")]
     single = []  # a table of one column, unless the line is a title
     for n in filled if names else filled[:1]:
-        widths = {}
+        parting, fitting = [], []
         for separator in separators:
             rest = (line + "\n" for line in lines[n:])
             header, *rows = csv.reader(rest, delimiter=separator, skipinitialspace=True)
             if wanted <= {*map(plain_spelling, header)}:
-                widths[separator] = len(header), max(map(len, rows), default=0)
                 single.append((separator, n))
-        parting = [separator for separator, (width, _) in widths.items() if width > 1]
-        fitting = [separator for separator in parting if len({*widths[separator]}) == 1]
+                parting += [separator] * (len(header) > 1)
+                fitting += [separator] * (1 < max(map(len, rows), default=0) <= len(header))
         if len(parting) == 1 or len(fitting) == 1:
             return (fitting or parting)[0], n
         if parting:

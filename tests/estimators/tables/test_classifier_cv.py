@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.datasets import load_wine, make_moons
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -151,3 +152,16 @@ def test_labels_that_cannot_be_predicted_are_pointed_out():
     with pytest.warns(UserWarning, match="No model predicts the 40 hidden labels better"):
         search = HybridClassifierCV(n_splits=2, random_state=0).fit(x, y)
     assert search.unlabelled_verdict_ == "cannot tell"
+
+
+def test_the_folds_predict_from_encoded_rows_as_they_would_from_the_table(wine, monkeypatch):
+    monkeypatch.setattr(_candidates.TableCandidate, "encoded", lambda self, rows: None)
+    again = HybridClassifierCV(random_state=0).fit(X, keep(Y, 2))
+    np.testing.assert_allclose(*(each.cv_results_["mean_test_brier"] for each in (again, wine)))
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+def test_scikit_learn_s_setting_for_transformers_changes_nothing(wine, output):
+    with config_context(transform_output=output):
+        found = HybridClassifierCV(random_state=0).fit(X, keep(Y, 2)).predict_proba(X)
+    np.testing.assert_allclose(found, wine.predict_proba(X))

@@ -56,11 +56,17 @@ def test_a_file_of_queries_needs_no_name(save):
 
 
 @pytest.mark.parametrize("separator", ";\t|")
-@pytest.mark.parametrize("row", ["1;2", "1,5;2", "1.5;2.5"])
+@pytest.mark.parametrize("row", ["1;2", "1.5;2.5"])
 def test_commas_in_the_headings_are_not_taken_for_the_separator(save, separator, row):
     table = read_table(save(f"mass, kg;height, cm\n{row}\n".replace(";", separator)))
     assert [*table] == ["mass, kg", "height, cm"]
-    assert table.iloc[0].tolist() == [*map(float, row.replace(",", ".").split(";"))]
+    assert table.iloc[0].tolist() == [*map(float, row.split(";"))]
+
+
+def test_a_short_row_does_not_rule_its_separator_out(save):
+    with pytest.raises(ValueError, match="parted by ',' or ';'"):
+        read_table(save("mass, kg;height;notes\n1,5;2\n"))
+    assert [*read_table(save("mass, kg;height;notes\n1,5;2,5\n"))][0] == "mass, kg"
 
 
 def test_two_separators_that_both_fit_are_refused_until_one_is_named(save):
