@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -164,11 +163,12 @@ class Average:
 
     def tables(self, x: Any, members: Sequence[Member]) -> list[Array]:
         """Return some members' calibrated log probabilities, with one encoding held at a time."""
-        tables = []
-        for _, (first, *others) in groupby(members, key=lambda member: id(member.encoding)):
-            data = first.encode(x)
-            tables += [member.log_proba(data, self.frequencies) for member in (first, *others)]
-        return tables
+        tables: dict[Member, Array] = {}
+        for key in dict.fromkeys(id(member.encoding) for member in members):
+            alike = [member for member in members if id(member.encoding) == key]
+            data = alike[0].encode(x)
+            tables |= {member: member.log_proba(data, self.frequencies) for member in alike}
+        return [tables[member] for member in members]
 
     def predict(self, x: Any) -> tuple[Array, Array]:
         """Return the unshifted ln p(c | x) given that x has a class, and the chance that it has."""

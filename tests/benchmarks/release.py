@@ -15,6 +15,7 @@ from tests.benchmarks import tables
 from tests.benchmarks.measure import Rows, duration
 
 ROOT, RELEASE = Path(__file__).resolve().parents[2], "05063e5"
+N_RUNS = 7
 # Each side runs in a process of its own, whose peak memory includes Python's and the data's.
 # That needs Linux: getrusage would report the parent's peak, if it was higher.
 PROGRAM = """
@@ -37,9 +38,9 @@ def compare(what: str, *problem: object) -> tuple[str, ...]:
         command, single = [sys.executable, "-c", PROGRAM, str(path)], {"OMP_NUM_THREADS": "1"}
         runs = [
             json.loads(subprocess.check_output(command, cwd=home, env=os.environ | single))
-            for home in 3 * [ROOT, folder]
+            for home in N_RUNS * [ROOT, folder]
         ]
-    ours, theirs = np.median(np.reshape(runs, (3, 2, 2)), axis=0)
+    ours, theirs = np.median(np.reshape(runs, (N_RUNS, 2, 2)), axis=0)
     cells = (f"{duration(time)}, {peak:.0f} MB" for time, peak in (ours, theirs))
     return f"Search on {what}, against 0.2.0", *cells, f"{ours[0] / theirs[0]:.2f} of the time"
 
