@@ -5,6 +5,7 @@ No module is named, so files may move, and nothing of scikit-learn's is held, so
 
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -74,13 +75,21 @@ def _is_ours(kind: Any) -> bool:
     return isinstance(kind, type) and kind.__module__.startswith("hybrid.")
 
 
+def _fields(item: Any) -> dict[str, Any]:
+    """Return what an object holds, less what it can compute again."""
+    if hasattr(item, "_asdict"):
+        return item._asdict()
+    cached = [name for name, part in vars(type(item)).items() if isinstance(part, cached_property)]
+    return {name: value for name, value in vars(item).items() if name not in cached}
+
+
 def _pack(item: Any, seen: dict[int, Any]) -> Any:
     """Replace each of the package's objects by a dictionary. What was shared stays shared."""
     if _is_ours(item):  # as in HybridModelClassifier(GaussianModel)
         return {"__class__": item.__name__}
     if _is_ours(type(item)):
         if id(item) not in seen:
-            fields = item._asdict() if hasattr(item, "_asdict") else vars(item)
+            fields = _fields(item)
             seen[id(item)] = {"__class__": type(item).__name__, "fields": _pack(fields, seen)}
         return seen[id(item)]
     return _map(_pack, item, seen)

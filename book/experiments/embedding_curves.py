@@ -163,7 +163,7 @@ def peers(corpus: str, y: np.ndarray) -> dict[str, list[np.ndarray]]:
 def blends(corpus: str, y: np.ndarray, share: float, alphas: list[float]) -> list[np.ndarray]:
     """The default candidate's evidence about the test examples, at each α."""
     train, test = read(corpus)
-    members = DirectionCandidate(train, 0, share, 1).fit(y, alphas)
+    members = DirectionCandidate(train, 0, share).fit(y, alphas)
     return [member.evidence(member.encode(test))[0] for member in members]
 
 

@@ -9,36 +9,29 @@ from sklearn.preprocessing import normalize
 
 from hybrid._typing import Array
 from hybrid.estimators.ensemble import Candidate, Member, blend, discriminate, label_frequencies
-from hybrid.estimators.inputs import Smoothing, Views
+from hybrid.estimators.inputs import Smoothing, Views, spread
 from hybrid.models import Data, DirectionModel, MultinomialModel
 
-# These were set on Banking77's training queries. In each round of label spreading, this share of
-# a class's counts passes on. The counts of all the examples are then added, with this weight.
-_SPREAD_ROUNDS = 20
-_PASSED_ON = 0.93
-_BACKGROUND = 0.3
+# These three were set on Banking77's training queries.
+_PASSED_ON = 0.93  # the share of a class's counts that passes on in each round of spreading
+_BACKGROUND = 0.3  # the weight of all the examples' counts, which are then added to each class's
 _LIMITS: dict = {"tol": 0.1, "max_iter": 30}
 
 
 @dataclass(frozen=True)
 class DirectionCandidate(Candidate):
-    """Von Mises-Fisher components for the examples ``x``, at values of α that share a θ̃."""
+    """Von Mises-Fisher classes for the examples ``x``, at values of α that share a θ̃."""
 
     x: Views
     seed: int
     smoothing: float
-    n_components: int
 
     def fit(self, y: Array, alphas: Sequence[float]) -> list[Member]:
         """Fit θ̃, and then optimise θ on (22)."""
         encoding = Smoothing(self.smoothing)
         data = Data(encoding.transform(self.x), y)
-        rng = np.random.default_rng(self.seed)
-        # A mixture's components are sharper. In EM they would drift to the vectors of no class.
-        is_plain = self.n_components == 1
-        shape = y.max() + 1, data.x.shape[1]
-        model = DirectionModel(*shape, 10 if is_plain else 20, n_components=self.n_components)
-        tilde = model.start_by_em(data, rng) if is_plain else model.start(data.labelled, rng)
+        model = DirectionModel(y.max() + 1, data.x.shape[1])
+        tilde = model.start_by_em(data, np.random.default_rng(self.seed))
         shares = np.exp(model.layout.unpack(tilde)["class_logits"])
         generative = Member(encoding, model, tilde, tilde, shares / shares.sum())
         alone: dict = _LIMITS | {"start": tilde, "hold_tilde": True}
@@ -73,9 +66,8 @@ class BagCandidate(Candidate):
         bags = self.bags
         frequencies = label_frequencies(y)
         totals = bags.sum(axis=0)[:, None] + 0.1
-        counts = seen = bags.T @ (y[:, None] == np.arange(len(frequencies)))
-        for _ in range(_SPREAD_ROUNDS):
-            counts = seen + _PASSED_ON * (bags.T @ (bags @ (counts / totals)))
+        seen = bags.T @ (y[:, None] == np.arange(len(frequencies)))
+        counts = spread(seen, lambda counts: bags.T @ (bags @ (counts / totals)), _PASSED_ON)
         background = totals.T / totals.sum()
         words = np.vstack([normalize(counts.T, "l1") + _BACKGROUND * background, background])
         model = MultinomialModel(*words.shape)

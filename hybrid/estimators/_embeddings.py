@@ -33,11 +33,11 @@ from hybrid.estimators.inputs import (
     is_pretrained,
 )
 
-_SMOOTHING = 0.7  # the neighbours' share of a vector; chapter 22 measures what it adds
-_MOST_COMPONENTS = 500  # of all classes together, which bounds the time of a mixture's fit
-# Optimising θ costs labels × classes, so it grows as the square of the classes.
+_SMOOTHING = 0.7  # the neighbours' share of a vector; set on the corpora of chapter 22
+# A limit for time: optimising θ costs labels × classes, which grows as the square of the classes.
 _MOST_CLASSES_BLENDED = 500
 _MOST_CLASSES = 2000  # as for text
+_FLOATS = [np.float64, np.float32]
 _NOT_VECTORS = (
     "X must be a vector for each example. For texts or images, name an encoder, as in "
     "HybridEmbeddingClassifier('sentence-transformers/all-MiniLM-L6-v2')."
@@ -54,11 +54,11 @@ class HybridEmbeddingClassifier(AveragingClassifier):
     most, to smooth new ones: guard its pickle as you guard the data. Vectors that differ only by
     rounding are copies of one example. There may be at most 2,000 classes.
 
-    It is an ensemble. In most members a class is a von Mises-Fisher distribution or a mixture of
-    several, θ̃ is fitted to the vectors, and θ optimises equation (22) for up to 30 iterations,
-    with θ̃ held still. One more is a multinomial over a vector's neighbours, which also tells when
-    a query belongs to no class. Five-fold cross-validation weighs and calibrates the members. If
-    no class has two labels, the multinomial and one model at α = 0.7 have equal weights.
+    It is an ensemble. In most members a class is a von Mises-Fisher distribution, θ̃ is fitted to
+    the vectors, and θ optimises equation (22) for up to 30 iterations, with θ̃ held still. One more
+    is a multinomial over a vector's neighbours, which also tells when a query belongs to no class.
+    Five-fold cross-validation weighs and calibrates the members. If no class has two labels, the
+    multinomial and two blends have equal weights.
 
     Parameters
     ----------
@@ -103,8 +103,6 @@ class HybridEmbeddingClassifier(AveragingClassifier):
     ['card', 'loan']
     """
 
-    _most_members = 6
-    _n_defaults = 2
     _search_rows = 2000, 10_000
 
     encoder: str | os.PathLike | Callable[[Any], Any] | None = field(default=None, kw_only=False)
@@ -132,13 +130,21 @@ class HybridEmbeddingClassifier(AveragingClassifier):
 
     def _check_vectors(self, vectors: Any, reset: bool) -> Array:
         vectors = as_matrix(vectors)
-        options = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
-        try:
-            vectors = validate_data(self, vectors, reset=reset, **options)
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"{error}\n{_NOT_VECTORS}") from error
+        if reset or not self._is_plain_query(vectors):
+            options = {"dtype": _FLOATS, "ensure_all_finite": False}
+            try:
+                vectors = validate_data(self, vectors, reset=reset, **options)
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"{error}\n{_NOT_VECTORS}") from error
         check_finite(vectors)
         return vectors
+
+    def _is_plain_query(self, vectors: Any) -> bool:
+        """Whether scikit-learn's checks, a fifth of the time of one prediction, would pass it."""
+        if type(vectors) is not np.ndarray or hasattr(self, "feature_names_in_"):
+            return False
+        has_shape = vectors.size > 0 and vectors.shape[1:] == (self.n_features_in_,)
+        return has_shape and vectors.dtype in _FLOATS
 
     def _encode(self, inputs: Any, reset: bool) -> Array:
         if self.encoder_:
@@ -183,17 +189,14 @@ class HybridEmbeddingClassifier(AveragingClassifier):
         return ~x.parts["direction"].any(axis=1)
 
     def _grid(self, x: Views, y: Array) -> list[Setting]:
-        counts = np.bincount(y[y >= 0])
-        default = {"smoothing": _SMOOTHING, "n_components": 1}
+        default = {"smoothing": _SMOOTHING}
         bag = [Setting({}, (0.0,))] if "neighbours" in x.parts else []
-        if len(counts) > _MOST_CLASSES_BLENDED:
+        if y.max() + 1 > _MOST_CLASSES_BLENDED:
             return [Setting(default, (0.0,)), *bag]
-        n_components = int(np.clip(_MOST_COMPONENTS // len(counts), 1, counts.max()))
         return [
             Setting(default, (0.7, 0.0, 1.0)),
             *bag,
-            Setting(default | {"smoothing": 0.4}, (0.75,)),
-            Setting(default | {"n_components": n_components}, (0.0,)),
+            Setting({"smoothing": 0.4}, (0.75,)),
         ]
 
     def _maker(self, x: Views, y: Array, seed: int) -> Maker:

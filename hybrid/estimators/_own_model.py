@@ -26,6 +26,7 @@ from hybrid.training import train
 
 # Both ends, and widths σ from 0.2 to 9. The first is used if no label can be held out.
 _ALPHAS = (0.5, 0.0, 0.3, 0.4, 0.6, 0.75, 1.0)
+# Limits for time, on each member's training. A hundredth of a nat changes no prediction much.
 _SHORT: dict[str, Any] = {"tol": 1e-2, "max_iter": 200}
 
 

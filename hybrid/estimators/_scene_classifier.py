@@ -32,22 +32,23 @@ from hybrid.models import (
     ScenePatchModel,
     TemperedModel,
     Tied,
+    label_weight,
 )
 from hybrid.training import train
 from hybrid.vision import mask_to_patch_labels, outline_object
 
-_ALPHAS = (0.1, 0.0, 0.3)
+# The constants of this file were set on the book's photographs and collages: see chapter 17.
+_ALPHAS = (0.1, 0.0, 0.3)  # the first is used if no label can be held out
 # With fewer labels a class, α = 1 is far behind, and yet may win a cross-validation by chance.
 _ENOUGH_FOR_ONE = 10
 _TOLERANCE = 1e-2  # nats, for each thousand images
 # With nothing to hold out, the divisor that suited one label a class on photographs and collages.
 _BLIND_TEMPERATURE = 6.0
-# The models' settings, chosen on the book's photographs: see chapter 17.
-TEMPERATURE = 2.5
-RIDGE = 0.25
-PATCH_ANCHOR_WEIGHT = 10.0
+TEMPERATURE = 2.5  # of the scene model; the patch model has this for each patch
+RIDGE = 0.25  # added to the variances of the scene vectors
+PATCH_ANCHOR_WEIGHT = 10.0  # the least weight of a labelled image in the patch model
 PATCH_OPTIONS: dict[str, Any] = {"n_components": 2, "n_background": 6, "floor": 0.4}
-_ENOUGH_MASKS = 5
+_ENOUGH_MASKS = 5  # a class with fewer has the rest guessed
 
 #: What stands in for a mask in a class that has too few.
 CENTRAL_GUESS = np.select(
@@ -92,12 +93,9 @@ def patch_model(data: PatchData, n_classes: int) -> TemperedModel:
     anchor = PatchData(labelled.split_by_image(labelled.x), labelled.y, labels)
     anchor = anchor[guessed | ~unmasked]
     mixtures = PatchModel(n_classes, data.x.shape[1], **PATCH_OPTIONS)
-    return TemperedModel(
-        mixtures,
-        TEMPERATURE * labels.shape[1],
-        anchor=anchor,
-        anchor_weight=max(PATCH_ANCHOR_WEIGHT, len(data) / len(anchor)),  # never outnumbered
-    )
+    weight = label_weight(1, len(anchor), len(data), least=PATCH_ANCHOR_WEIGHT)
+    n_patches = labels.shape[1]
+    return TemperedModel(mixtures, TEMPERATURE * n_patches, anchor=anchor, anchor_weight=weight)
 
 
 def product_model(data: SceneData) -> ScenePatchModel:

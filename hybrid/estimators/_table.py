@@ -20,7 +20,6 @@ from hybrid.estimators.ensemble import (
     Result,
     Selection,
     Setting,
-    can_search,
 )
 from hybrid.estimators.inputs import (
     Views,
@@ -87,8 +86,7 @@ class TableClassifier(AveragingClassifier):
         return None
 
     def _grid(self, x: Views, y: Array) -> list[Setting]:
-        searched = self._takes_auto and can_search(y)
-        grid = table_grid(x.parts["table"], y, searched) if "table" in x.parts else []
+        grid = table_grid(x.parts["table"], y) if "table" in x.parts else []
         return grid + (text_grid(x.parts["text"], y, "text") if "text" in x.parts else [])
 
     def _maker(self, x: Views, y: Array, seed: int) -> Maker:
@@ -181,8 +179,8 @@ class HybridClassifier(TableClassifier):
         One matrix for all components, or for each its own matrix, diagonal or single variance.
         A model of more than 5,000,000 parameters, which needs about 2 GB, is refused.
     n_components : int
-        Gaussians in each class. Training starts from a guess at the missing labels: by logistic
-        regression if there is one, and by spreading labels between neighbours if there are more.
+        Gaussians in each class. One Gaussian starts at the labelled rows. A mixture starts from a
+        guess at the missing labels, made by spreading labels between neighbours.
     shrinkage : float
         Between 0 and 1, exclusive: the prior's share in a covariance. The prior is the identity
         in scaled units, so covariances are sound with more features than rows. It is on θ̃,
@@ -276,14 +274,14 @@ class HybridClassifierCV(TableClassifier):
     that of the other columns.
 
     Cross-validation gives each model, or *member*, a temperature, and finds the weights whose
-    average has the least Brier score. The predictions of the unlabelled rows then give an estimate
-    of the class prior. Duplicate rows are trained on once and stay in one fold, unless the columns
-    have so few values that rows would repeat by chance.
+    average has the least Brier score. It then calibrates that average too. The predictions of the
+    unlabelled rows give an estimate of the class prior. Duplicate rows are trained on once and stay
+    in one fold, unless the columns have so few values that rows would repeat by chance.
 
     To save time, θ̃ stays at the generative fit while θ is optimised. Cross-validation trains on
     about 1,000 labelled and 3,000 unlabelled rows at most, and the members that it keeps on 20,000
-    and 10,000. If no class has two labels, nothing can be held out: one tied model is fitted at
-    α = 0.4, with no temperature, and the scores are NaN.
+    and 10,000. If no class has two labels, nothing can be held out: one member of each form is
+    fitted, with equal weights and no temperature, and the scores are NaN.
 
     Parameters
     ----------
@@ -333,8 +331,7 @@ class HybridClassifierCV(TableClassifier):
     cv_results_ : dict of arrays
         One entry for each member tried, ready for ``pandas.DataFrame``: ``params``, each
         ``param_<name>``, ``weight``, ``rank_test_score``, ``mean_test_score`` (accuracy),
-        ``mean_test_log_loss`` and ``mean_test_brier``. A member that falls far behind is dropped
-        early, and scored on fewer folds.
+        ``mean_test_log_loss`` and ``mean_test_brier``.
     best_index_, best_params_
         The row of ``cv_results_`` of the member with most weight, and the arguments that fit it.
     model_, theta_, theta_tilde_, parameters_, temperature_
@@ -419,8 +416,9 @@ class HybridClassifierCV(TableClassifier):
     def predict_member_proba(self, X: Any) -> Array:
         """Return the members' probabilities, in the order of ``cv_results_``: shape (M, N, C).
 
-        They are at the labels' frequencies, before the class prior and class weights are applied.
-        A member with no weight gives zeros, unless it was kept to score unusual rows.
+        They are at the labels' frequencies. ``predict_proba`` averages them, calibrates the
+        average, and applies the class prior and the class weights. A member with no weight gives
+        zeros, unless it was kept to score unusual rows.
         """
         members = self._fitted().members
         found = np.exp(np.hstack([self._ensemble.tables(x, members) for x in self._queries(X)]))

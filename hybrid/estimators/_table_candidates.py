@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hybrid._typing import Array
-from hybrid.estimators._table_starts import SharedGuess, guess_at_random
+from hybrid.estimators._table_starts import NeighbourGraph, guess_at_random
 from hybrid.estimators.ensemble import (
     Candidate,
     Member,
@@ -20,31 +20,33 @@ from hybrid.estimators.ensemble import (
     subsample,
     warn_unless_converged,
 )
-from hybrid.estimators.inputs import Encoding, fit_encoding, spreads
+from hybrid.estimators.inputs import Encoding, fit_encoding
 from hybrid.models import Data, Diagonal, Full, GaussianModel, Spherical, Tied
+from hybrid.objectives import class_log_posterior
 from hybrid.training import train
 
 FAMILIES: dict = {"full": Full, "tied": Tied, "diag": Diagonal, "spherical": Spherical}
-MAX_PARAMETERS = 5_000_000
+MAX_PARAMETERS = 5_000_000  # a limit for memory, of about 2 GB
 # Training holds about this many float64 vectors of the parameters' length.
 _BYTES_PER_PARAMETER = 50 * 8
+# The constants below, and the grid, were set on the thirty tables.
 # A mixture has up to so many components a class, with at least so many rows for each.
 _MIXTURE_SIZE = 16
 _ROWS_PER_COMPONENT = 5
 # A full training's start is found on at most this many labelled rows and as many unlabelled ones.
 _START_ROWS = 4000
-# Short trainings. These limits and the grid were set on the thirty tables.
+# The limits of a member's short training.
 _BLEND: dict[str, Any] = {"solver": "lbfgs", "tol": 0.3, "max_iter": 7}
 _DISCRIMINATE: dict[str, Any] = _BLEND | {"max_iter": 10, "hold_tilde": True}
 
 # Scale, kernel, most axes, covariance type, whether a mixture, shrinkage, the values of α.
-# "shared" is "global" where the columns seem to share a unit, and otherwise "columns".
+# The first α is used if no label can be held out.
 _GRID = [
-    ("columns", False, 128, "tied", False, 0.005, (0.0, 0.4)),
+    ("columns", False, 128, "tied", False, 0.005, (0.4, 0.0)),
     ("columns", False, 128, "tied", False, 0.6, (0.5, 1.0)),
     ("columns", False, 32, "full", False, 0.01, (0.0,)),
     ("columns", False, None, "diag", False, 0.2, (0.0, 0.5)),
-    ("shared", False, 64, "tied", True, 0.05, (0.0, 0.5)),
+    ("global", False, 64, "tied", True, 0.05, (0.0, 0.5)),
     ("ranks", False, 64, "tied", False, 0.05, (0.0, 0.3, 0.5)),
     ("ranks", False, 32, "full", False, 0.3, (0.3,)),
     ("ranks", False, None, "spherical", False, 0.05, (0.0, 0.5)),
@@ -52,8 +54,6 @@ _GRID = [
     ("ranks", True, 48, "tied", False, 0.1, (0.0, 0.4)),
     ("ranks", True, 48, "tied", False, 0.6, (1.0,)),
 ]
-# With nothing to hold out.
-_BLIND = ("columns", False, 128, "tied", False, 0.05, (0.4,))
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class TableCandidate(Candidate):
     structure: Structure
     encoding: Encoding
     z: Array
-    guess: "SharedGuess"
+    graph: NeighbourGraph
     seed: int
     options: dict[str, Any] | None = None
     labelled_only: bool = False
@@ -134,7 +134,8 @@ class TableCandidate(Candidate):
         blends = [alpha for alpha in alphas if alpha < 1]
         members = {}
         if blends or is_refit:  # a refitted member's θ̃ serves `score_samples`, even at α = 1
-            guess = self.guess(y) if len(seen) > len(labelled) else seen.y
+            is_curved = self.structure.n_components > 1 and not self.labelled_only
+            guess = self.graph.guess(y) if is_curved else self._guess(seen)
             first = self._generative(seen, guess)
             if is_refit:
                 once: dict = _BLEND | {"max_iter": 1, "prior_on": "theta_tilde", "progress": False}
@@ -152,6 +153,12 @@ class TableCandidate(Candidate):
     def encoded(self, rows: Array) -> Data:
         """See :class:`Candidate`."""
         return Data(self.z[rows])
+
+    def _guess(self, data: Data) -> Array:
+        """Guess the missing labels by a fit to the labelled rows, with the prior as their equal."""
+        model = replace(self.structure, shrinkage=0.5).model(len(data.labelled))
+        theta = model.start(data.labelled, np.random.default_rng(self.seed))
+        return np.where(data.y < 0, class_log_posterior(model, theta, data).argmax(axis=1), data.y)
 
     def _generative(self, data: Data, guess: Array, restart: int = 0) -> Member:
         model = self.structure.model(len(data))
@@ -178,8 +185,13 @@ class TableCandidate(Candidate):
         rng = np.random.default_rng([self.seed, restart])
         some = data[subsample(data.y, _START_ROWS, _START_ROWS, rng)]
         # The guess that suits the model first, then the other, and then random ones.
-        curved = (self.structure.n_components > 1) == (restart == 0)
-        guess = guess_at_random(some, rng) if restart > 1 else SharedGuess(some.x, curved)(some.y)
+        is_mixture = self.structure.n_components > 1
+        if restart > 1:
+            guess = guess_at_random(some, rng)
+        elif is_mixture == (restart == 0):
+            guess = NeighbourGraph(some.x).guess(some.y)
+        else:
+            guess = self._guess(some)
         first = self._generative(some, guess, restart)
         theta = first.theta
         if alpha == 1:  # θ must not depend on an unlabelled row
@@ -189,14 +201,12 @@ class TableCandidate(Candidate):
         return np.array([theta, first.theta_tilde])
 
 
-def table_grid(x: Array, y: Array, searched: bool) -> list[Setting]:
+def table_grid(x: Array, y: Array) -> list[Setting]:
     """Return the settings that suit a table of this size."""
     n_classes = int(y.max()) + 1
     grid: list[Setting] = []
     size = int(np.clip(len(x) // (_ROWS_PER_COMPONENT * n_classes), 2, _MIXTURE_SIZE))
-    for scale, kernel, axes, form, is_mixture, shrinkage, alphas in _GRID if searched else [_BLIND]:
-        if scale == "shared":
-            scale = "global" if _share_a_unit(x) else "columns"
+    for scale, kernel, axes, form, is_mixture, shrinkage, alphas in _GRID:
         n_axes = axes and max(axes, n_classes)
         n_axes = n_axes if n_axes and (kernel or n_axes < x.shape[1]) else None
         structure = Structure(n_classes, n_axes or x.shape[1], form, size**is_mixture, shrinkage)
@@ -208,7 +218,7 @@ def table_grid(x: Array, y: Array, searched: bool) -> list[Setting]:
 
 
 class TableMaker:
-    """Makes the candidates for one table, which share their encodings and their first guesses."""
+    """Makes the candidates for one table, which share their encodings."""
 
     def __init__(self, x: Array, y: Array, seed: int, options: dict[str, Any] | None) -> None:
         self.x = x
@@ -217,7 +227,6 @@ class TableMaker:
         self.options = options
         self._encodings: dict[tuple, Encoding] = {}
         self._tables: dict[tuple, Array] = {}
-        self._guesses: dict[tuple, SharedGuess] = {}
 
     def __call__(self, setting: Setting) -> TableCandidate:
         form, n_components, shrinkage, scale, kernel, n_axes = setting.params.values()
@@ -234,9 +243,7 @@ class TableMaker:
             z = self._features(scale, kernel)
         structure = replace(structure, n_features=z.shape[1])
         structure.check_size()
-        is_mixture = n_components > 1
-        guess = self._guesses.setdefault((scale, kernel, is_mixture), SharedGuess(z, is_mixture))
-        return TableCandidate(structure, encoding, z, guess, self.seed, self.options)
+        return TableCandidate(structure, encoding, z, NeighbourGraph(z), self.seed, self.options)
 
     def _encoding(self, scale: str, kernel: bool) -> Encoding:
         if (scale, kernel) not in self._encodings:
@@ -270,10 +277,3 @@ class TableMaker:
                 self._tables[key] = encoding.transform(self.x)
             self._encodings[key] = encoding
         return self._encodings[key], self._tables[key]
-
-
-def _share_a_unit(x: Array) -> bool:
-    """Whether, with one scale for all, at least a third of the columns would still count."""
-    deviations = spreads(x)[1]
-    variances = (deviations[deviations > 0] / deviations.max()) ** 2
-    return bool(variances.sum() ** 2 > len(variances) / 3 * (variances**2).sum())

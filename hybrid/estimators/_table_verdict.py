@@ -9,7 +9,7 @@ from hybrid._typing import Array
 from hybrid.estimators.ensemble import Result, Search, Setting, brier_scores
 
 # They helped if the Brier score improves by this much, and by so many standard errors more.
-# Chapter 19 counts how often that is right.
+# Both were set on the thirty tables, and chapter 19 counts how often the verdict is right.
 _LEAST_GAIN = 0.01
 _STANDARD_ERRORS = 1.5
 
@@ -22,8 +22,7 @@ def compare_without_unlabelled(
     The members at α = 1 are rivals that cost nothing. More are trained only while it is ahead.
     """
     ours = _errors(search, results)
-    finished = [result for result in results if len(result.held_out) == len(search.truth)]
-    rivals = [result for result in finished if result.alpha == 1]
+    rivals = [result for result in results if result.alpha == 1]
 
     def is_ahead() -> bool:
         gains = _errors(search, rivals) - ours

@@ -29,12 +29,12 @@ from hybrid.estimators.ensemble import (
 from hybrid.estimators.inputs import Lexicon, Views, learn_lexicon, read_documents
 from hybrid.models import Data, MultinomialModel
 
-MOST_CLASSES = 2000
+MOST_CLASSES = 2000  # a limit for memory, since each class has a parameter for each word
 # The constants and the grid of this file were set on the training posts of 20 Newsgroups.
 # θ has up to millions of entries, and its predictions settle long before its last digits do.
 _LIMITS: dict = {"tol": 1e-3, "max_iter": 4}
-_MOST_COMPONENTS = 48
-# The length of θ up to which there is a search, a blend, and any fit.
+_MOST_COMPONENTS = 48  # of all the classes together
+# Limits for time and memory: the length of θ up to which there is a search, a blend, and any fit.
 _SEARCHED = 3_000_000
 _BLENDED = 6_000_000
 _FITTED = 25_000_000
@@ -51,7 +51,7 @@ class HybridTextClassifier(AveragingClassifier):
     Each class is a multinomial over words, or a mixture of several. EM on every document gives
     θ̃, and θ is then optimised on equation (22) for four iterations, with θ̃ held still. Three-fold
     cross-validation weighs and calibrates an ensemble over the settings that are left at "auto".
-    If no class has two labels, one model of words is fitted, at α = 0.6.
+    If no class has two labels, they get equal weights and no calibration.
 
     The words kept are the commonest (20,000, and 20 more for each label) and any others of the
     labelled documents that recur, up to 50,000 in all. If classes × words exceeds 3,000,000, only
@@ -93,7 +93,6 @@ class HybridTextClassifier(AveragingClassifier):
     """
 
     _n_splits = 3
-    _most_members = 3
 
     analyzer: str = "auto"
     weighting: str = "auto"
@@ -270,8 +269,7 @@ def text_grid(x: Views, y: Array, view: str | None = None) -> list[Setting]:
     if n_classes * x.parts["words"].shape[1] > _SEARCHED:
         return [Setting(default, (0.0,), view)]
     anchored = {"level": False, "anchor": 0.4, "smoothing": 1.0}  # which suits a rare class
-    alpha = 0.6 if n_labels < 25 * n_classes else 0.75  # more labels can bear a looser coupling
-    grid: list = [(default, (alpha, 0.0)), (anchored, (0.0,))]
+    grid: list = [(default, (0.6, 0.0)), (anchored, (0.0,))]
     if n_classes <= 8:  # with more, these seldom earn a weight
         grid += [(default, (1.0,)), ({"weighting": "presence"}, (0.6,))]
     finest = {"analyzer": [*x.parts][-1]}

@@ -5,7 +5,7 @@
 
 from hybrid.models._cholesky import Full, Tied
 from hybrid.models._composed import SceneData, ScenePatchModel, TemperedModel
-from hybrid.models._data import BACKGROUND, OBJECT, UNKNOWN, Data, PatchData
+from hybrid.models._data import BACKGROUND, OBJECT, UNKNOWN, Data, PatchData, label_weight
 from hybrid.models._diagonal import Diagonal, NormalGamma, Spherical
 from hybrid.models._directions import DirectionModel
 from hybrid.models._gaussian import GaussianModel

@@ -30,6 +30,14 @@ def _class_indices(y: ArrayLike | None, n_examples: int) -> Array:
     return y.astype(np.intp, copy=False)
 
 
+def label_weight(anchor: float, n_labelled: int, n_others: int, least: float = 1.0) -> float:
+    """Return how often to count each labelled example, for ``anchor`` of them to each other one.
+
+    That holds a class near its labels, where it would drift to a commoner subject nearby.
+    """
+    return max(least, anchor * n_others / n_labelled)
+
+
 class Data:
     """Feature vectors and their classes. Do not change the arrays afterwards.
 

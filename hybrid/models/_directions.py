@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import hyp0f1
 
 from hybrid._typing import Array, Blocks
-from hybrid.models._data import Data
+from hybrid.models._data import Data, label_weight
 from hybrid.models._mixtures import ClassMixture, ComponentPullback
 
-# The settings of start_by_em. All three are empirical.
+# The settings of start_by_em. All three were set on Banking77's training queries.
 _EM_STEPS = 3
-_LABELS_WEIGHT = 0.3  # of all the labelled vectors, beside all the unlabelled ones
+_ANCHOR = 0.3  # see label_weight
 _REACH = 0.55  # the cosine at which a component is as likely as a uniform one to have made a vector
 
 
@@ -104,7 +104,7 @@ class DirectionModel(ClassMixture):
         of_labelled = self._seed(labelled.x, labelled.y, rng)
         params = self.layout.unpack(self.m_step(labelled.x, of_labelled))
         x = np.vstack([labelled.x, unlabelled])
-        of_labelled *= max(1, _LABELS_WEIGHT * len(unlabelled) / len(labelled))
+        of_labelled *= label_weight(_ANCHOR, len(labelled), len(unlabelled))
         for _ in range(_EM_STEPS):
             odds = np.exp(params["directions"] @ unlabelled.T - self.family.concentration * _REACH)
             of_unlabelled = odds / (1 + odds.sum(axis=0))

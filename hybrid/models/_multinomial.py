@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hybrid._typing import Array, Blocks
-from hybrid.models._data import Data
+from hybrid.models._data import Data, label_weight
 from hybrid.models._mixtures import (
     ClassMixture,
     ComponentPullback,
@@ -16,7 +16,7 @@ from hybrid.models._mixtures import (
     pull_logits,
 )
 
-# The settings of start_by_em. All three are empirical.
+# The settings of start_by_em. All three were set on the training posts of 20 Newsgroups.
 _EM_STEPS = 10
 _LEVEL_STEPS = 8
 _LEVEL_SPREAD = 2.0  # the standard deviation of a component's log scores while they are levelled
@@ -160,7 +160,7 @@ class MultinomialModel(ClassMixture):
             that a class does not drift to whichever subject is commonest nearby.
         """
         is_unlabelled = data.y < 0
-        n_repeats = max(1, anchor * is_unlabelled.sum() / (~is_unlabelled).sum())
+        n_repeats = label_weight(anchor, len(data.labelled), is_unlabelled.sum())
         weights = np.where(is_unlabelled, 1, n_repeats)
 
         classes = data.y

@@ -43,17 +43,39 @@ def test_a_query_alone_is_treated_as_in_a_batch_and_as_in_training(fitted):
     np.testing.assert_array_equal(fitted.predict(x)[y < 0], fitted.transduction_[y < 0])
 
 
+def test_a_plain_array_is_read_and_refused_as_a_list_would_be(fitted):
+    test = clusters(n=5, seed=1)[0]
+    np.testing.assert_array_equal(fitted.predict_proba(test), fitted.predict_proba(test.tolist()))
+    faults = {"39 features": test[:, 1:], "0 sample": test[:0], "2D": test[0], "NaN": test * np.nan}
+    for message, query in faults.items():
+        with pytest.raises(ValueError, match=message):
+            fitted.predict(query)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_class_with_few_labels_is_not_taken_for_outliers(seed):
+    """Its labels reach few of its many subjects, while those of the small classes reach all."""
+    rng = np.random.default_rng(seed)
+    classes = np.r_[np.arange(280) % 7 + 1, [0] * 720]
+    subjects = 0.9 * rng.normal(size=(24, 40))[np.arange(1000) % 24] * (classes == 0)[:, None]
+    x = 4 * np.eye(40)[classes] + subjects + 0.5 * rng.normal(size=(1000, 40))
+    y = np.where(pd.Series(classes).groupby(classes).cumcount() < 4, classes, -1)
+    model = fit(x, y)
+    assert model.class_prior_[0] > 0.5
+    assert model.score(x, classes) > 0.8
+
+
 def test_smoothing_agrees_with_a_plain_loop():
     x = clusters(n=60)[0]
     space = _neighbourhood.Neighbourhood.learn(x, 4, np.random.default_rng(0))
     x, found = normalize(normalize(x) - normalize(x).mean(axis=0)), space.read(x).parts["around"]
     nearest = [np.argsort(-x @ row)[1 : space.n_neighbours + 1] for row in x]
-    weights, z = np.zeros((60, 60)), x
+    weights = np.zeros((60, 60))
     for n, neighbours in enumerate(nearest):
         weights[n, neighbours] = [0.3 + (n in nearest[m]) for m in neighbours]
-    for _ in range(15):
-        z = normalize(0.1 * x + 0.9 * normalize(weights, "l1") @ z)
-    np.testing.assert_allclose(found @ space.axes.T, normalize(weights, "l1") @ z, atol=1e-5)
+    weights = normalize(weights, "l1")
+    z = normalize(sum(np.linalg.matrix_power(0.93 * weights, t) @ x for t in range(22)))
+    np.testing.assert_allclose(found @ space.axes.T, weights @ z, atol=1e-5)
 
 
 def test_the_lengths_of_the_vectors_and_a_rotation_change_nothing(fitted):
@@ -75,14 +97,14 @@ def test_with_one_label_a_class_queries_of_no_class_still_get_less_confidence():
     assert roc_auc_score(classes < 3, confidence) > 0.97
 
 
-def test_the_spread_counts_solve_their_linear_equation(monkeypatch):
+def test_the_spread_counts_are_the_sum_over_all_short_walks():
     x, y, _ = clusters(n=60)
     bags = _neighbourhood.Neighbourhood.learn(x, 4, np.random.default_rng(0)).read(x)
-    monkeypatch.setattr(_embedding_candidates, "_SPREAD_ROUNDS", 300)
     (member,) = _embedding_candidates.BagCandidate(bags.parts["neighbours"]).fit(y, [0])
     w = bags.parts["neighbours"].toarray().astype(float)
     totals = w.sum(axis=0) + 0.1
-    counts = np.linalg.solve(np.eye(60) - 0.93 * w.T @ w / totals, w.T @ (y[:, None] == range(4)))
+    walks = sum(np.linalg.matrix_power(0.93 * w.T @ w / totals, t) for t in range(22))
+    counts = walks @ w.T @ (y[:, None] == range(4))
     expected = (normalize(counts.T, "l1") + 0.3 * totals / totals.sum()) / 1.3
     np.testing.assert_allclose(member.model.word_probabilities(member.theta)[:4], expected, 1e-4)
 
@@ -96,7 +118,7 @@ def test_the_shares_of_many_rare_classes_move_towards_the_truth():
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_class_of_scattered_clusters_gets_several_components():
+def test_a_class_of_scattered_clusters_is_learnt():
     rng = np.random.default_rng(0)
     sector = np.arange(480) % 8
     angles = sector * np.pi / 4 + 0.08 * rng.normal(size=480)

@@ -4,6 +4,7 @@ import pytest
 from sklearn import config_context
 from sklearn.datasets import load_wine, make_moons
 from sklearn.metrics import log_loss
+from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hybrid import HybridClassifier, HybridClassifierCV
@@ -60,11 +61,12 @@ def floored(probabilities):
     return (15 * probabilities + 1 / 3) / 16
 
 
-def test_the_prediction_is_the_weighted_mean_of_the_members(wine):
+def test_the_prediction_is_a_power_of_the_weighted_mean_of_the_members(wine):
     weights = wine.cv_results_["weight"]
     assert weights.sum() == pytest.approx(1) and np.count_nonzero(weights) > 5
     mean = np.tensordot(weights, wine.predict_member_proba(X), axes=1)
-    np.testing.assert_allclose(wine.predict_proba(X), floored(mean), atol=1e-12)
+    calibrated = normalize(mean ** wine._ensemble.powers["table"], "l1")
+    np.testing.assert_allclose(wine.predict_proba(X), floored(calibrated), atol=1e-12)
 
 
 def test_the_best_estimator_is_the_heaviest_member_alone(wine):
@@ -81,13 +83,18 @@ def test_n_jobs_changes_nothing(wine):
     np.testing.assert_array_equal(parallel.predict_proba(X), wine.predict_proba(X))
 
 
-def test_one_label_a_class_falls_back_to_the_defaults():
-    search = HybridClassifierCV().fit(X, keep(Y, 1))
-    assert search.best_params_.items() <= HybridClassifier().get_params().items()
+def test_with_one_label_a_class_every_form_gets_an_equal_weight():
+    search = HybridClassifierCV(random_state=0).fit(X, keep(Y, 1))
+    np.testing.assert_allclose(search.cv_results_["weight"], [1 / 11] * 11)
     assert np.isnan([search.best_score_, search.labelled_only_score_]).all()
-    assert search.score(X, Y) == pytest.approx(
-        HybridClassifier().fit(X, keep(Y, 1)).score(X, Y), abs=0.02
-    )
+    assert search.score(X, Y) > 0.8
+
+
+def test_labels_that_are_all_copies_of_one_a_class_are_treated_as_those():
+    few = keep(Y, 1)
+    rows = np.r_[np.arange(len(Y)), np.flatnonzero(few >= 0)]
+    once, twice = (HybridClassifierCV(random_state=0).fit(X[r], few[r]) for r in (..., rows))
+    assert once.cv_results_["params"] == twice.cv_results_["params"]
 
 
 def test_curved_classes_give_the_weight_to_curved_models():

@@ -7,7 +7,7 @@ from hybrid.estimators.ensemble._base import AveragingClassifier
 from hybrid.estimators.ensemble._calibration import brier_scores
 from hybrid.estimators.ensemble._candidates import Candidate, Maker, Setting
 from hybrid.estimators.ensemble._classifier import Classifier, warn_unless_converged
-from hybrid.estimators.ensemble._folds import can_search, deal_folds, hold_out_groups, subsample
+from hybrid.estimators.ensemble._folds import deal_folds, hold_out_groups, subsample
 from hybrid.estimators.ensemble._members import (
     Member,
     blend,

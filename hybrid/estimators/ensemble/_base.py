@@ -13,18 +13,13 @@ from hybrid._jobs import repeatable
 from hybrid._typing import Array, Seed, as_generator
 from hybrid.coupling import check_alpha
 from hybrid.estimators.ensemble._candidates import Maker, Setting
-from hybrid.estimators.ensemble._class_prior import (
-    Scores,
-    log_class_weights,
-    read_class_prior,
-    share_quantiles,
-    shift_to,
-)
+from hybrid.estimators.ensemble._class_prior import log_class_weights, read_class_prior
 from hybrid.estimators.ensemble._classifier import Classifier
 from hybrid.estimators.ensemble._ensemble import Ensemble
-from hybrid.estimators.ensemble._folds import count_repeats, deal_copies, subsample
+from hybrid.estimators.ensemble._folds import Training, choose_training, deal_copies, subsample
 from hybrid.estimators.ensemble._members import Member, label_frequencies
 from hybrid.estimators.ensemble._search import SCORES, Result, Search, Selection, take_defaults
+from hybrid.estimators.ensemble._shares import estimate_shares, impose_shares
 from hybrid.estimators.inputs import count_examples, find_copies, read_labels
 from hybrid.estimators.labelling import Picker
 from hybrid.models import log_softmax
@@ -56,9 +51,6 @@ class AveragingClassifier(Picker, Classifier):
     #: About how many labelled and unlabelled examples are trained on, which bounds the time.
     _search_rows = 1000, 3000
     _refit_rows = 20_000, 10_000
-    _most_members = 20
-    #: How many of the grid's first settings are averaged if no label can be held out.
-    _n_defaults = 1
     _takes_auto = True
 
     def _learn(self, inputs: Any, y: Array) -> Any:
@@ -77,7 +69,7 @@ class AveragingClassifier(Picker, Classifier):
         return find_copies(x)
 
     def _grid(self, x: Any, y: Array) -> list[Setting]:
-        """List what to try. With nothing to hold out, the first settings and α are used."""
+        """List what to try. With nothing to hold out, each setting is used at its first α."""
         raise NotImplementedError
 
     def _maker(self, x: Any, y: Array, seed: int) -> Maker:
@@ -128,38 +120,32 @@ class AveragingClassifier(Picker, Classifier):
 
     @repeatable()
     def _fit(self, x: Any, y: Array, calibrate: bool = True) -> None:
-        copies = self._copies(x)
-        is_used = ~(self._is_blank(x) & (y < 0))
-        repeats = np.zeros(len(y))
-        repeats[is_used] = count_repeats(y[is_used], pd.factorize(copies[is_used])[0])
-        distinct = np.flatnonzero(repeats)
         seed = int(as_generator(self.random_state).integers(2**31))
         rng = np.random.default_rng(seed)
-        rows = distinct[subsample(y[distinct], *self._refit_rows, rng)]
-        # From here on, a spare copy is neither labelled nor unlabelled.
-        y_distinct = np.where(repeats > 0, y, -1)
-
+        training = choose_training(y, self._copies(x), self._is_blank(x), self._refit_rows, rng)
+        rows = training.rows
         x_refit = x if len(rows) == len(y) else x[rows]
+
+        # Cross-validate the grid, for each member's temperature and weight.
         grid = self._pinned(self._grid(x_refit, y[rows]))
         make = self._maker(x_refit, y[rows], seed)
-        search = None
-        if calibrate:
-            search = self._search(x, y_distinct, copies, rows, make, seed, rng)
-        if search:
-            selection = search.select(grid, self._most_members)
-        else:
-            selection = take_defaults(grid, self._n_defaults)
+        search = self._search(x, training, make, seed, rng) if calibrate else None
+        selection = search.select(grid) if search else take_defaults(grid)
         self._tabulate(search, selection)
-        self._ensemble = self._refit(selection, make, y[rows], label_frequencies(y_distinct))
-        del make  # and with it the encoded examples, which may be as large as X
 
+        # Train the members that have weight again, on every label.
+        frequencies = label_frequencies(training.distinct_y)
+        self._ensemble = self._refit(selection, make, y[rows], frequencies)
+        del make  # and with it the encoded examples, which may be as large as X
         if calibrate:
-            self._ensemble = self._ensemble.allowing_for(np.bincount(y_distinct[y_distinct >= 0]))
+            self._ensemble = self._ensemble.allowing_for(training.n_labels)
+
+        # Their predictions of the training examples give the class prior and the other attributes.
         predictions = [self._ensemble.predict(part) for part in self._batches(x, rows)]
         table, inlier = map(np.concatenate, zip(*predictions, strict=True))
-        memberships = self._set_class_prior(y, repeats, rows, table, inlier, search, selection)
+        memberships = self._set_class_prior(training, table, inlier, search, selection)
         self._transduce(x, y, rows, self._ensemble.finish(table, inlier).argmax(axis=1))
-        self._keep_held_out(y, copies, search, selection)
+        self._keep_held_out(y, training.copies, search, selection)
         self._report(x_refit, memberships, search, selection.results)
 
     def _pinned(self, grid: list[Setting]) -> list[Setting]:
@@ -176,16 +162,12 @@ class AveragingClassifier(Picker, Classifier):
         return list(joined.values())
 
     def _search(
-        self,
-        x: Any,
-        y: Array,
-        copies: Array,
-        rows: Array,
-        make: Maker,
-        seed: int,
-        rng: np.random.Generator,
+        self, x: Any, training: Training, make: Maker, seed: int, rng: np.random.Generator
     ) -> Search | None:
-        """Set up cross-validation on some of the ``rows``, unless no label can be held out."""
+        """Set up cross-validation on some of the training rows, unless no label can be held out."""
+        y = training.distinct_y
+        copies = training.copies
+        rows = training.rows
         trained = rows[subsample(y[rows], *self._search_rows, rng)]
         labelled = trained[y[trained] >= 0]
         folds = deal_copies(y[labelled], copies[labelled], self._n_splits, rng)
@@ -251,52 +233,34 @@ class AveragingClassifier(Picker, Classifier):
 
     def _set_class_prior(
         self,
-        y: Array,
-        repeats: Array,
-        rows: Array,
+        training: Training,
         table: Array,
         inlier: Array,
         search: Search | None,
         selection: Selection,
     ) -> Array:
-        """Estimate the class prior and move the ensemble to it, given its predictions of ``rows``.
+        """Move the ensemble to the class prior, given its predictions of the training rows.
 
         Return how many examples of each class each of those rows stands for.
         """
-        frequencies = self._ensemble.frequencies
-        is_labelled = y[rows] >= 0
-        is_label = y[rows, None] == np.arange(len(frequencies))
-        stands_for = repeats[rows] * np.where(is_labelled, 1, inlier)
-        counts = np.bincount(y[y >= 0], repeats[y >= 0])
-        shift = self._ensemble.shift
-        assumed = given = read_class_prior(self.class_prior, self.classes_)
-        if given is not None:
-            low, shares, high = [given] * 3
-            # Reweighted like this, the labelled rows too are in the given shares.
-            ratios = np.where(is_labelled, is_label @ (given / label_frequencies(y)), 1)
-            shift = shift_to(given, Scores(np.exp(table), stands_for * ratios))
-        elif is_labelled.all():
-            low, shares, high = [counts / counts.sum()] * 3
+        given = read_class_prior(self.class_prior, self.classes_)
+        if given is None:
+            shares = estimate_shares(self._ensemble, training, table, inlier, search, selection)
         else:
-            unlabelled = Scores(np.exp(table[~is_labelled]), stands_for[~is_labelled])
-            estimates = _estimate_shares(y, repeats, unlabelled, search, selection)
-            n_unlabelled = repeats[y < 0].sum() * inlier[~is_labelled].mean()
-            low, shares, high = (counts + n_unlabelled * estimates) / (counts.sum() + n_unlabelled)
-            # A rough estimate would cost accuracy where the labels' frequencies are right.
-            is_refuted = (frequencies < estimates[0]) | (frequencies > estimates[2])
-            if search and is_refuted.any():
-                usual = np.exp(log_softmax(np.log(frequencies) + shift))
-                assumed = np.where(is_refuted, shares, usual)
-                shift = np.log(assumed / frequencies)
-        self.class_prior_ = shares
+            shares = impose_shares(given, training, table, inlier)
+        low, self.class_prior_, high = shares.estimates
         self.class_prior_interval_ = np.column_stack([low, high])
 
-        probabilities = np.exp(log_softmax(table + shift))
-        memberships = stands_for[:, None] * np.where(is_labelled[:, None], is_label, probabilities)
-        if assumed is None:
-            assumed = memberships.sum(axis=0) / memberships.sum()
+        labels = training.y[training.rows, None]
+        is_label = labels == np.arange(len(self.classes_))
+        probabilities = np.where(labels >= 0, is_label, np.exp(log_softmax(table + shares.shift)))
+        memberships = training.stands_for(inlier)[:, None] * probabilities
+        predicted = memberships.sum(axis=0) / memberships.sum()
+        assumed = predicted if shares.assumed is None else shares.assumed
         log_weights = log_class_weights(self.class_weight, self.classes_, assumed)
-        self._ensemble = replace(self._ensemble, shift=shift, prior=given, log_weights=log_weights)
+        self._ensemble = replace(
+            self._ensemble, shift=shares.shift, prior=given, log_weights=log_weights
+        )
         return memberships
 
     def _transduce(self, x: Any, y: Array, rows: Array, predicted: Array) -> None:
@@ -384,25 +348,3 @@ class AveragingClassifier(Picker, Classifier):
     converged_ = _of_heaviest("converged", "Whether that member's θ̃ and θ both converged.")
     objective_ = _of_heaviest("objective", "The value that its training reached, or else NaN.")
     n_iter_ = _of_heaviest("n_iter", "Its optimiser's iterations, or 1 if it needed none.")
-
-
-def _estimate_shares(
-    y: Array, repeats: Array, refitted: Scores, search: Search | None, selection: Selection
-) -> Array:
-    """Return the low end, the estimate and the high end of the unlabelled examples' shares."""
-    counts = np.bincount(y[(y >= 0) & (repeats > 0)])
-    odds = refitted.table
-    if search is None:
-        nothing = Scores(refitted.table[:0], refitted.weights[:0])
-        low, _, high = share_quantiles(nothing, y[:0], refitted, counts)
-    else:
-        table, inlier = selection.held_out
-        labelled = Scores(np.exp(table), inlier)
-        table, inlier = selection.unlabelled
-        weights = inlier * repeats[np.concatenate(search.unlabelled_folds)]
-        unlabelled = Scores(np.exp(table), weights)
-        low, median, high = share_quantiles(labelled, search.truth, unlabelled, counts)
-        odds = odds * median / counts
-    # The refitted ensemble has seen more labels, and scores every example.
-    estimate = np.average(odds / odds.sum(axis=1, keepdims=True), 0, refitted.weights)
-    return np.array([np.minimum(low, estimate), estimate, np.maximum(high, estimate)])

@@ -19,9 +19,11 @@ _PRIOR_LABELS = 5
 _TYPICAL_LOG_ODDS = 3.5
 _LEAST_MARGIN = 0.1  # less than this may be no more than where the optimiser stopped
 _STEPS = np.linspace(-4, 4, 25)  # of ln T, in standard deviations of its prior
-# Views are seldom quite independent, so each is expected to count a little less than in full.
-_USUAL_POWER = 0.8
-_POWER_SPREAD = 0.3
+# "robust" suits tables, and "plain" texts or embeddings of many classes, given enough labels.
+_LOG_PRIOR_OF_TEMPERING = {"robust": 0, "plain": -1}
+# The prior's standard deviation of the log of a view's power. On other tables and texts than the
+# book's, 1 let a few lucky labels sway it too much.
+_POWER_SPREAD = 0.5
 
 
 def brier_scores(log_probabilities: Array, truth: Array) -> Array:
@@ -48,41 +50,43 @@ def fit_temperature(evidence: Array, truth: Array, frequencies: Array) -> tuple[
     """
     temperatures = prior_temperature(evidence) * np.exp(_STEPS)
     rows = np.arange(len(truth))
-    # Small tables are tempered many ways at once, which spares Python's overhead.
-    n_batches = min(len(_STEPS), 1 + evidence.size // 2000)
-    batches = np.array_split(temperatures[:, None, None], n_batches)
     posteriors = {}
-    for kind, log_prior in ("robust", 0), ("plain", -1):
-        tables = (temper(evidence, batch, frequencies, kind) for batch in batches)
-        log_likelihoods = np.concatenate([table[:, rows, truth].sum(axis=1) for table in tables])
+    for kind, log_prior in _LOG_PRIOR_OF_TEMPERING.items():
+        tables = (temper(evidence, temperature, frequencies, kind) for temperature in temperatures)
+        log_likelihoods = np.array([table[rows, truth].sum() for table in tables])
         posteriors[kind] = log_likelihoods - _STEPS**2 / 2 + log_prior
     kind = max(posteriors, key=lambda kind: np.logaddexp.reduce(posteriors[kind]))
     return float(np.exp(softmax(posteriors[kind]) @ np.log(temperatures))), kind
 
 
-def best_weights(tables: Sequence[Array], truth: Array, prior: Array) -> Array:
-    """Minimise the Brier score of the tables' average, plus (5 / n)² times KL(weights ‖ prior)."""
+def best_weights(tables: Sequence[Array], truth: Array) -> Array:
+    """Minimise the Brier score of the tables' average, plus (5 / n)² times Σ w ln w."""
     residuals = np.array([_residuals(table, truth).ravel() for table in tables])
     products = residuals @ residuals.T * len(truth) / _PRIOR_LABELS**2
 
     def cost(logits: Array) -> tuple[float, Array]:
-        weights = softmax(logits)
-        excess = log_softmax(logits) - np.log(prior)
-        slopes = 2 * products @ weights + excess
-        return weights @ (products @ weights + excess), weights * (slopes - weights @ slopes)
+        log_weights = log_softmax(logits)
+        weights = np.exp(log_weights)
+        slopes = 2 * products @ weights + log_weights
+        value = weights @ (products @ weights + log_weights)
+        return value, weights * (slopes - weights @ slopes)
 
-    return softmax(minimize(cost, np.log(prior), jac=True, method="L-BFGS-B", tol=1e-7).x)
+    even = np.zeros(len(tables))
+    return softmax(minimize(cost, even, jac=True, method="L-BFGS-B", tol=1e-7).x)
 
 
 def best_powers(views: dict[Any, Array], truth: Array, frequencies: Array) -> dict[Any, float]:
-    """Return the most probable power of each view's evidence. One view alone needs none."""
-    if len(views) == 1:
-        return {}
+    """Return the most probable power of each view's evidence.
 
-    def cost(powers: Array) -> float:
-        table = multiply(views, dict(zip(views, powers, strict=True)), frequencies)
-        excess = ((powers - _USUAL_POWER) / _POWER_SPREAD) ** 2
-        return excess.sum() / 2 - table[np.arange(len(truth)), truth].sum()
+    An average of calibrated members is less sure than it should be, which calls for a power above
+    1. Views that repeat each other call for one below 1.
+    """
 
-    powers = minimize(cost, [_USUAL_POWER] * len(views), bounds=[(0, None)] * len(views)).x
-    return dict(zip(views, powers.tolist(), strict=True))
+    def cost(log_powers: Array) -> float:
+        powers = dict(zip(views, np.exp(log_powers), strict=True))
+        table = multiply(views, powers, frequencies)
+        log_prior = -np.sum((log_powers / _POWER_SPREAD) ** 2) / 2
+        return -log_prior - table[np.arange(len(truth)), truth].sum()
+
+    log_powers = minimize(cost, np.zeros(len(views)), method="L-BFGS-B").x
+    return dict(zip(views, np.exp(log_powers).tolist(), strict=True))

@@ -21,7 +21,7 @@ class Ensemble:
     members, frequencies
         Members that read the same view are averaged, at the labels' frequencies.
     powers
-        The views' evidence is multiplied, each to its power.
+        Each view's evidence is raised to its power, and the views' are multiplied.
     shift
         Added to the log probabilities, to move them to the class prior.
     outliers

@@ -1,9 +1,59 @@
 """Which examples are trained on and which are held out. Classes are indices, and -1 is no label."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from hybrid._typing import Array
+
+
+@dataclass(frozen=True)
+class Training:
+    """The examples of one fit.
+
+    Attributes
+    ----------
+    y, copies
+        Each example's class, and a number that its copies share.
+    repeats
+        How many examples each one stands for, which is 0 for a spare copy or an unlabelled blank.
+    rows
+        Those that the final members are trained on.
+    """
+
+    y: Array
+    copies: Array
+    repeats: Array
+    rows: Array
+
+    @property
+    def distinct_y(self) -> Array:
+        """The classes, with no label on a spare copy."""
+        return np.where(self.repeats > 0, self.y, -1)
+
+    @property
+    def n_labels(self) -> Array:
+        """Each class's number of labels, without the spare copies."""
+        y = self.distinct_y
+        return np.bincount(y[y >= 0])
+
+    def stands_for(self, inlier: Array) -> Array:
+        """Count each of ``rows``, given the probability that it has a class if it has no label."""
+        return self.repeats[self.rows] * np.where(self.y[self.rows] >= 0, 1, inlier)
+
+
+def choose_training(
+    y: Array, copies: Array, is_blank: Any, most_rows: tuple[int, int], rng: np.random.Generator
+) -> Training:
+    """Set spare copies and unlabelled blanks aside, and `subsample` the rest."""
+    is_used = ~(is_blank & (y < 0))
+    repeats = np.zeros(len(y))
+    repeats[is_used] = count_repeats(y[is_used], pd.factorize(copies[is_used])[0])
+    distinct = np.flatnonzero(repeats)
+    rows = distinct[subsample(y[distinct], *most_rows, rng)]
+    return Training(y, copies, repeats, rows)
 
 
 def count_repeats(y: Array, copies: Array) -> Array:
@@ -36,11 +86,6 @@ def subsample(y: Array, n_labelled: int, n_unlabelled: int, rng: np.random.Gener
     return np.sort(np.concatenate(kept))
 
 
-def can_search(y: Array) -> bool:
-    """Whether any class has a label to spare."""
-    return bool(np.bincount(y[y >= 0]).max() > 1)
-
-
 def deal_folds(y: Array, n_splits: int, rng: np.random.Generator | None) -> list[Array]:
     """Deal each class's rows to at most ``n_splits`` folds. A class with one label is left out."""
     members = [np.flatnonzero(y == k) for k in np.flatnonzero(np.bincount(y[y >= 0]) > 1)]
@@ -57,7 +102,7 @@ def deal_folds(y: Array, n_splits: int, rng: np.random.Generator | None) -> list
 def deal_copies(y: Array, copies: Array, n_splits: int, rng: np.random.Generator) -> list[Array]:
     """Do as `deal_folds`, with copies in one fold. There may be no fold that can be held out."""
     first_labels = np.where(pd.Series(copies).duplicated(), -1, y)
-    if not can_search(first_labels):
+    if np.bincount(first_labels[first_labels >= 0]).max() < 2:
         return []
     folds = deal_folds(first_labels, n_splits, rng)
     return hold_out_groups([copies[firsts] for firsts in folds], y, copies)

@@ -1,12 +1,14 @@
 """A member of the ensemble, which is one trained model, and the short ways to train one."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from hybrid._typing import Array
-from hybrid.models import Data, Model, log_softmax
+from hybrid.models import Data, DirectionModel, Model, MultinomialModel, log_softmax
 from hybrid.objectives import class_log_posterior
 from hybrid.training import Fit, train
 
@@ -49,9 +51,28 @@ class Member:
         z = x if self.encoding is None else self.encoding.transform(x)
         return z if isinstance(z, Data) else Data(z)
 
+    @cached_property
+    def _linear_form(self) -> tuple[Array, Array] | None:
+        """The slopes and intercepts of the log joint, if it is linear in x.
+
+        Normalising θ costs far more than one prediction, so it is done here, once.
+        """
+        model = self.model
+        if type(model) not in (MultinomialModel, DirectionModel) or model.n_components > 1:
+            return None
+        # Each unit vector, and then zero.
+        probes = sparse.eye_array(model.n_features + 1, model.n_features, format="csr")
+        table = np.ascontiguousarray(model.log_joint(self.theta, Data(probes))[0])
+        table[:-1] -= table[-1]
+        return table[:-1], table[-1]
+
     def evidence(self, data: Data) -> tuple[Array, Any]:
         """Return ln p(x | c) up to a constant for each row, and any log odds of no class."""
-        table = class_log_posterior(self.model, self.theta, data)
+        if self._linear_form is None:
+            table = class_log_posterior(self.model, self.theta, data)
+        else:
+            slopes, intercepts = self._linear_form
+            table = data.x @ slopes + intercepts
         known = table[:, : len(self.shares)]
         other = table[:, len(self.shares) :]
         odds = None
@@ -67,7 +88,7 @@ class Member:
         return temper(evidence, self.temperature, frequencies, self.tempering)
 
 
-def temper(evidence: Array, temperature: Any, frequencies: Array, tempering: str) -> Array:
+def temper(evidence: Array, temperature: float, frequencies: Array, tempering: str) -> Array:
     """Return log probabilities, having softened the evidence and not the classes' frequencies.
 
     A Gaussian's log odds grow with the square of a distance, so that one odd row could set the

@@ -1,7 +1,7 @@
 """Examples of no labelled class: the part of the unlabelled mixture that no label comes from.
 
-A member with components of no class gives each example an outlier score. The labels of a class are
-then a sample of its unlabelled examples, each drawn in proportion to p(some class | score).
+A member with components of no class gives each example an outlier score. The labels are then a
+sample of all the examples, each drawn in proportion to p(some class | score).
 """
 
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from hybrid._typing import Array
 
 # The prior: one data set in ten has such examples. If so, p(some class | score) is 1 up to one
 # of these quantiles of the unlabelled scores, and falls exponentially at one of these rates for
-# each standard deviation of the scores.
+# each standard deviation of the scores. The one in ten was chosen on Banking77's inboxes.
 _ANY_OUTLIERS = 0.1
 _QUANTILES = np.linspace(0.025, 0.975, 39)
 _RATES = np.array([1.0, 2.0, 4.0, 8.0, 16.0])
@@ -31,13 +31,23 @@ class InlierCurve(NamedTuple):
         return np.exp(np.interp(scores, self.scores, self.log_probabilities))
 
 
-def fit_inlier_curve(scores: Array, predicted: Array, is_labelled: Array) -> InlierCurve | None:
+def _label_weights(predicted: Array, labels: Array) -> Array:
+    """Return how much each label counts, if its class is as common as it is predicted to be.
+
+    The weights sum to Kish's effective sample size. Unweighted, a large class that has few labels
+    would be taken for outliers, since those labels explain it less well.
+    """
+    n_predicted = np.bincount(predicted, minlength=labels.max() + 1) + 1
+    weights = n_predicted[labels] / np.bincount(labels)[labels]
+    return weights * weights.sum() / (weights @ weights)
+
+
+def fit_inlier_curve(scores: Array, predicted: Array, labels: Array) -> InlierCurve | None:
     """Return the posterior mean of the curve, or None if there are probably no outliers.
 
-    A label is compared only with examples of the same ``predicted`` class, so that the classes'
-    shares play no part.
+    ``scores`` and ``predicted`` are of the examples that have these ``labels``, and then the rest.
     """
-    unlabelled = scores[~is_labelled]
+    unlabelled = scores[len(labels) :]
     if not len(unlabelled) or not unlabelled.std():
         return None
     thresholds = np.quantile(unlabelled, _QUANTILES)
@@ -49,9 +59,11 @@ def fit_inlier_curve(scores: Array, predicted: Array, is_labelled: Array) -> Inl
         return np.maximum(-falls, _LEAST_LOG_PROBABILITY).reshape(-1, len(at))
 
     curves = log_curves(scores)
-    log_likelihoods = curves[:, is_labelled].sum(axis=1)
-    for k, n_labels in zip(*np.unique(predicted[is_labelled], return_counts=True), strict=True):
-        log_likelihoods -= n_labels * np.log(np.exp(curves[:, predicted == k]).mean(axis=1))
+    # A class's only label is never held out, so it could not vouch for that class's examples.
+    is_comparable = np.isin(predicted, labels)
+    is_comparable[: len(labels)] = True
+    log_means = np.log(np.exp(curves[:, is_comparable]).mean(axis=1, keepdims=True))
+    log_likelihoods = (curves[:, : len(labels)] - log_means) @ _label_weights(predicted, labels)
 
     # With no outliers the curve is flat, and its log likelihood is zero.
     log_evidence = logsumexp(log_likelihoods) - np.log(len(curves))

@@ -30,18 +30,18 @@ from hybrid.models import log_softmax
 _MOST_SCORED = 5000
 _MOST_UNLABELLED = 2000
 _MOST_CELLS = 1_000_000
-# To save time, once so many labels are scored a candidate is dropped if it is behind by so many
-# standard errors, and a member is not refitted if its weight is below this share of the greatest.
-_ENOUGH_TO_DROP = 20
-_HOPELESS = 2.5
+# A member whose weight is below this share of the greatest is not worth refitting and storing.
 _LEAST_WEIGHT = 0.05
+# With fewer held-out labels than this, a good model too may do no better than a blind guess.
+_ENOUGH_TO_WARN = 20
 SCORES = "mean_test_score", "mean_test_log_loss", "mean_test_brier"
 
 
 @dataclass(frozen=True)
 class Result:
-    """One candidate at one α, with its calibrated log probabilities. Those of one that was dropped
-    end early. ``outlier_scores``, if it has any, are of the held-out and then the unlabelled rows.
+    """One candidate at one α, with its calibrated log probabilities.
+
+    ``outlier_scores``, if it has any, are of the held-out and then the unlabelled rows.
     """
 
     setting: Setting
@@ -75,15 +75,13 @@ class Selection:
     unlabelled: Any = None
 
 
-def take_defaults(grid: list[Setting], n: int) -> Selection:
-    """With nothing to hold out, average each view's first ``n`` settings, each at its first α."""
-    results = []
-    weights = []
-    for view in dict.fromkeys(setting.view for setting in grid):
-        firsts = [setting for setting in grid if setting.view == view][:n]
-        results += [Result(setting, setting.alphas[0]) for setting in firsts]
-        weights += [1 / len(firsts)] * len(firsts)
-    return Selection(results, np.array(weights))
+def take_defaults(grid: list[Setting]) -> Selection:
+    """With nothing to hold out, average all of each view's settings, each at its first α."""
+    results = [Result(setting, setting.alphas[0]) for setting in grid]
+    weights = np.empty(len(results))
+    for places in _places_by_view(results):
+        weights[places] = 1 / len(places)
+    return Selection(results, weights)
 
 
 @dataclass
@@ -121,17 +119,14 @@ class Search:
         is_tested = np.bincount(self.truth, minlength=len(self.frequencies)) > 0
         self.log_tested = np.where(is_tested, 0, np.log(np.finfo(float).tiny))
 
-    def select(self, grid: list[Setting], most_members: int) -> Selection:
-        """Try a grid, and keep each view's heaviest members."""
+    def select(self, grid: list[Setting]) -> Selection:
+        """Try a grid, and weigh its results."""
         results = self.run([(setting, self.make(setting)) for setting in grid])
         self._warn_if_blind(results)
         weights = self.weigh(results)
         views = [result.setting.view for result in results]
-        for view in set(views):
-            places = np.flatnonzero([each == view for each in views])
-            places = places[np.argsort(-weights[places], kind="stable")]
-            weights[places[most_members:]] = 0
-            weights[places] *= weights[places] >= _LEAST_WEIGHT * weights[places[0]]
+        for places in _places_by_view(results):
+            weights[places] *= weights[places] >= _LEAST_WEIGHT * weights[places].max()
             weights[places] /= weights[places].sum()
 
         averages = self.nested_averages(results)
@@ -148,11 +143,10 @@ class Search:
 
     def _find_outliers(self, results: list[Result], table: Array) -> tuple[Any, Array]:
         """Return `Selection.outliers`, and the probability that each row of a table has a class."""
-        is_labelled = np.arange(len(table)) < len(self.truth)
         for place, result in enumerate(results):
             scores = result.outlier_scores
             if scores is not None:
-                curve = fit_inlier_curve(scores, table.argmax(axis=1), is_labelled)
+                curve = fit_inlier_curve(scores, table.argmax(axis=1), self.truth)
                 if curve is not None:
                     return (place, curve), curve.probability(scores)
         return None, np.ones(len(table))
@@ -162,7 +156,7 @@ class Search:
 
     def _warn_if_blind(self, results: list[Result]) -> None:
         frequencies = label_frequencies(self.truth)
-        if len(self.truth) < _ENOUGH_TO_DROP or frequencies.max() == 1:
+        if len(self.truth) < _ENOUGH_TO_WARN or frequencies.max() == 1:
             return
         blind_brier = 1 - (frequencies**2).sum()
         if self.tabulate(results)["mean_test_brier"].min() > blind_brier - 0.001:
@@ -175,76 +169,47 @@ class Search:
 
     def run(self, candidates: Sequence[tuple[Setting, Candidate]]) -> list[Result]:
         """Return a result for each α of each candidate. Every call uses the same folds."""
-        evidence: list[list[list[Evidence]]] = [[] for _ in candidates]  # by candidate, fold and α
-        results: list[list[Result]] = [[] for _ in candidates]
-        running = list(range(len(candidates)))
-        n_scored = 0
-        for fold in progress_bar("Searching", self.verbose, range(len(self.folds))):
-            found = self._predict_fold(fold, [candidates[i] for i in running])
-            for i, each in zip(running, found, strict=True):
-                evidence[i].append(each)
-            n_scored += len(self.folds[fold])
-            is_last = fold == len(self.folds) - 1
-            can_drop = len(running) > 1 and n_scored >= _ENOUGH_TO_DROP
-            if is_last or can_drop:
-                for i in running:
-                    results[i] = self._calibrate(candidates[i][0], evidence[i])
-            if can_drop and not is_last:
-                hopeful = self._hopeful([result for i in running for result in results[i]])
-                running = [i for i in running if id(candidates[i][0]) in hopeful]
-        return [result for each in results for result in each]
+        folds = progress_bar("Searching", self.verbose, range(len(self.folds)))
+        by_fold = [self._predict_fold(fold, candidates) for fold in folds]
+        results = []
+        for place, (setting, _) in enumerate(candidates):
+            for at, alpha in enumerate(setting.alphas):
+                parts = [fold[place][at] for fold in by_fold]
+                results.append(self._calibrate(setting, alpha, parts))
+        return results
 
-    def _predict_fold(self, fold: int, candidates: list) -> list[list[Evidence]]:
+    def _predict_fold(self, fold: int, candidates: Sequence[Any]) -> list[list[Evidence]]:
+        """Return the evidence about one fold, by candidate and then by α."""
         held_out = self.folds[fold]
         y = np.where(np.isin(self.trained, held_out), -1, self.y[self.trained])
         asked = np.append(held_out, self.unlabelled_folds[fold])
         places = self.trained.searchsorted(asked) if np.isin(asked, self.trained).all() else None
         return map_jobs(partial(_predict, y, self.x[asked], places), candidates, self.n_jobs)
 
-    def _calibrate(self, setting: Setting, folds: list[list[Evidence]]) -> list[Result]:
-        """Join the folds that one candidate has predicted, and fit its temperature at each α."""
-        sizes = [(len(self.folds[n]), len(self.unlabelled_folds[n])) for n in range(len(folds))]
-        is_held_out = np.concatenate([np.repeat([True, False], size) for size in sizes])
-        order = np.argsort(~is_held_out, kind="stable")
-        truth = self.truth[: is_held_out.sum()]
+    def _calibrate(self, setting: Setting, alpha: float, parts: list[Evidence]) -> Result:
+        """Join one member's evidence about every fold, and fit its temperature."""
+        n = len(self.truth)
+        evidence = self._join([part.table for part in parts])
         tested_frequencies = self.frequencies * np.exp(self.log_tested)
-        results = []
-        for alpha, parts in zip(setting.alphas, zip(*folds, strict=True), strict=True):
-            table = np.concatenate([part.table for part in parts])[order]
-            scores = None
-            if parts[0].outlier_scores is not None:
-                scores = np.concatenate([part.outlier_scores for part in parts])[order]
-            temperature, kind = fit_temperature(table[: len(truth)], truth, tested_frequencies)
-            table = temper(table, temperature, self.frequencies, kind)
-            held_out, unlabelled = np.split(table, [len(truth)])
-            results.append(Result(setting, alpha, temperature, kind, held_out, unlabelled, scores))
-        return results
+        temperature, kind = fit_temperature(evidence[:n], self.truth, tested_frequencies)
+        table = temper(evidence, temperature, self.frequencies, kind)
+        scores = None
+        if parts[0].outlier_scores is not None:
+            scores = self._join([part.outlier_scores for part in parts])
+        return Result(setting, alpha, temperature, kind, table[:n], table[n:], scores)
 
-    def _hopeful(self, results: list[Result]) -> set[int]:
-        """Return the ids of the settings that may yet earn a weight, or that score outliers."""
-        truth = self.truth[: len(results[0].held_out)]
-        weights = self.weigh(results)
-        tables = [self._among_tested(result.held_out) for result in results]
-        averages = average([result.setting.view for result in results], weights, tables)
-        errors = {view: brier_scores(table, truth) for view, table in averages.items()}
-        hopeful = set()
-        for result, weight, table in zip(results, weights, tables, strict=True):
-            excess = brier_scores(table, truth) - errors[result.setting.view]
-            is_close = excess.mean() <= _HOPELESS * excess.std() / np.sqrt(len(truth))
-            if is_close or weight > _LEAST_WEIGHT or result.outlier_scores is not None:
-                hopeful.add(id(result.setting))
-        return hopeful
+    def _join(self, parts: list[Any]) -> Array:
+        """Put every fold's held-out rows first, and then every fold's unlabelled ones."""
+        pairs = [np.split(part, [len(fold)]) for part, fold in zip(parts, self.folds, strict=True)]
+        held_out, unlabelled = zip(*pairs, strict=True)
+        return np.concatenate(held_out + unlabelled)
 
     def weigh(self, results: Sequence[Result], rows: Any = slice(None)) -> Array:
         """Return the weights that best predict some held-out labels. Each view's sum to one."""
         weights = np.zeros(len(results))
-        n_scored = max(len(result.held_out) for result in results)
-        finished = [i for i, result in enumerate(results) if len(result.held_out) == n_scored]
-        for view in {result.setting.view for result in results}:
-            places = [i for i in finished if results[i].setting.view == view]
-            prior = np.array([1 / len(results[i].setting.alphas) for i in places])
+        for places in _places_by_view(results):
             tables = [self._among_tested(results[i].held_out[rows]) for i in places]
-            weights[places] = best_weights(tables, self.truth[:n_scored][rows], prior)
+            weights[places] = best_weights(tables, self.truth[rows])
         return weights
 
     def nested_averages(self, results: Sequence[Result]) -> dict[Any, Array]:
@@ -260,15 +225,22 @@ class Search:
         return nested
 
     def tabulate(self, results: Sequence[Result]) -> dict[str, Array]:
-        """Return each result's mean scores, on the held-out labels that it lasted to predict."""
+        """Return each result's mean scores, on the held-out labels."""
+        truth = self.truth
         scores = []
         for result in results:
             table = result.held_out
-            truth = self.truth[: len(table)]
             accuracy = np.mean(table.argmax(axis=1) == truth)
             log_loss = -table[np.arange(len(truth)), truth].mean()
             scores.append([accuracy, log_loss, brier_scores(table, truth).mean()])
         return dict(zip(SCORES, np.transpose(scores), strict=True))
+
+
+def _places_by_view(results: Sequence[Result]) -> list[list[int]]:
+    places: dict[str | None, list[int]] = {}
+    for place, result in enumerate(results):
+        places.setdefault(result.setting.view, []).append(place)
+    return list(places.values())
 
 
 def _predict(

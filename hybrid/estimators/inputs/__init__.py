@@ -13,7 +13,6 @@ from hybrid.estimators.inputs._encoding import (
     Scaling,
     fit_encoding,
     fit_scaling,
-    spreads,
     tame_limits,
 )
 from hybrid.estimators.inputs._files import read_table
@@ -27,5 +26,6 @@ from hybrid.estimators.inputs._neighbourhood import Neighbourhood, Smoothing
 from hybrid.estimators.inputs._scene_description import ON_BORDER, PATCH_POSITIONS
 from hybrid.estimators.inputs._scenes import SceneFeatures, Scenes
 from hybrid.estimators.inputs._spelling import plain_spelling, spell
+from hybrid.estimators.inputs._spreading import spread
 from hybrid.estimators.inputs._vectors import as_matrix, check_finite, find_originals
 from hybrid.estimators.inputs._views import Views, count_examples

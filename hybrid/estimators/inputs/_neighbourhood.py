@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from hybrid._jobs import repeatable
 from hybrid._typing import Array
+from hybrid.estimators.inputs._spreading import spread
 from hybrid.estimators.inputs._vectors import ROUNDING, batches, find_originals, unit
 from hybrid.estimators.inputs._views import Views
 
@@ -15,8 +16,8 @@ from hybrid.estimators.inputs._views import Views
 _MOST_REFERENCES = 10_000
 _MOST_AXES = 256
 _MOST_NEIGHBOURS = 15  # as in UMAP's graph, by default
-_KEPT = 0.1  # the share of itself that a reference keeps in each round, as in APPNP
-_ROUNDS = 15  # after which 0.9¹⁵, a fifth, of the smoothing is left undone
+# These two were set on Banking77's training queries.
+_PASSED_ON = 0.93  # in each round of spreading
 _ONE_SIDED = 0.3  # the weight of a neighbour that would not choose the query; one that would, +1
 _SPARE = 3  # further candidates, since single precision can misorder the last neighbours
 
@@ -57,10 +58,7 @@ class Neighbourhood:
         distances, nearest = space.nearest(references)
         space = replace(space, radii=distances[:, -1].copy())
         weights = space.weights(distances, nearest)
-        smoothed = references
-        for _ in range(_ROUNDS):
-            smoothed = unit(_KEPT * references + (1 - _KEPT) * (weights @ smoothed))
-        return replace(space, smoothed=smoothed)
+        return replace(space, smoothed=unit(spread(references, weights.dot, _PASSED_ON)))
 
     def project(self, vectors: Array) -> Array:
         """Return directions from the centre, along the leading axes. A zero vector stays zero."""

@@ -70,6 +70,9 @@ class SceneFeatures(ImageTransformer, auto_wrap_output_keys=None):  # type: igno
         The textons, as ``vocabulary``, and the four ``codebooks``.
     balance_ : ndarray of shape (9636,)
         The factor for each column of a description that gives each part its share of the variance.
+    scene_pca_, patch_pca_ : (mean, matrix)
+        From an image's description to its scene vector, before that is scaled to a fixed length,
+        and from a patch's to its 16 numbers. Each is ``(description - mean) @ matrix``.
 
     Examples
     --------

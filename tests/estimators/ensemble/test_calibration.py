@@ -43,15 +43,13 @@ def test_a_few_labels_all_right_or_all_wrong_send_it_to_no_limit(sign):
     assert (sure > 0.55).all() and (sure < 0.995).all()
 
 
-def test_members_that_are_alike_keep_their_prior_weights():
-    weights = best_weights([calibrated(LOGITS[:30], Y[:30])] * 3, Y[:30], np.array([1, 0.5, 0.5]))
-    np.testing.assert_allclose(weights, [0.5, 0.25, 0.25], atol=1e-6)
+def test_members_that_are_alike_get_equal_weights():
+    weights = best_weights([calibrated(LOGITS[:30], Y[:30])] * 3, Y[:30])
+    np.testing.assert_allclose(weights, 1 / 3, atol=1e-6)
 
 
 def test_many_labels_give_the_true_model_the_weight():
-    assert (
-        best_weights([calibrated(LOGITS, Y), calibrated(LOGITS[::-1], Y)], Y, np.ones(2))[0] > 0.8
-    )
+    assert best_weights([calibrated(LOGITS, Y), calibrated(LOGITS[::-1], Y)], Y)[0] > 0.8
 
 
 def test_the_weights_minimise_the_penalised_brier_score_of_the_average():
@@ -61,7 +59,13 @@ def test_the_weights_minimise_the_penalised_brier_score_of_the_average():
     mixed = shares[:, None, None] * first + (1 - shares[:, None, None]) * second
     brier = ((mixed - np.eye(3)[y]) ** 2).sum(axis=2).mean(axis=1)
     cost = brier + (5 / 12) ** 2 * entropy([shares, 1 - shares], [[0.5], [0.5]])
-    assert best_weights(tables, y, np.ones(2))[0] == pytest.approx(shares[cost.argmin()], abs=1e-3)
+    assert best_weights(tables, y)[0] == pytest.approx(shares[cost.argmin()], abs=1e-3)
+
+
+def test_an_average_that_is_half_as_sure_as_it_should_be_is_squared():
+    y = (3 * LOGITS + np.random.default_rng(1).gumbel(size=LOGITS.shape)).argmax(axis=1)
+    powers = best_powers({None: log_softmax(1.5 * LOGITS, axis=1)}, y, EVEN)
+    assert powers == pytest.approx({None: 2}, abs=0.2)
 
 
 def test_independent_views_multiply_in_full_and_a_copy_counts_half():

@@ -71,11 +71,11 @@ def test_bad_shares_are_refused_with_the_cause(given, message):
 
 def test_outliers_are_found_and_a_common_class_with_high_scores_is_not_taken_for_them():
     rng = np.random.default_rng(0)
-    is_labelled = np.arange(2000) < 200
-    predicted = np.where(is_labelled, np.arange(2000) % 2, rng.random(2000) < 0.9).astype(int)
+    labels = np.arange(200) % 2
+    predicted = np.append(labels, rng.random(1800) < 0.9)
     clean = rng.normal(size=2000) + 2 * predicted
-    assert fit_inlier_curve(clean, predicted, is_labelled) is None
-    curve = fit_inlier_curve(clean + 8 * (np.arange(2000) >= 1700), predicted, is_labelled)
+    assert fit_inlier_curve(clean, predicted, labels) is None
+    curve = fit_inlier_curve(clean + 8 * (np.arange(2000) >= 1700), predicted, labels)
     typical, stray = curve.probability(np.array([1, 10]))
     assert typical > 0.85 and stray < 0.1
 
