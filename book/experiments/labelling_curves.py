@@ -1,8 +1,8 @@
 """Learning curves from no labels: the rule of `next_to_label`, and its rivals.
 
 To keep this to minutes, each data set is read once, and every curve is scored by the classifier's
-default members, with no cross-validation. They also give the margins. Every rule gets the same
-vectors. Every third table, and Banking77's training queries, were used in designing the rule.
+members with equal weights and no cross-validation. They also give the margins. Every rule gets the
+same vectors. Every third table, and Banking77's training queries, were used in designing the rule.
 """
 
 from functools import lru_cache

@@ -56,9 +56,11 @@ class HybridEmbeddingClassifier(AveragingClassifier):
 
     It is an ensemble. In most members a class is a von Mises-Fisher distribution, θ̃ is fitted to
     the vectors, and θ optimises equation (22) for up to 30 iterations, with θ̃ held still. One more
-    is a multinomial over a vector's neighbours, which also tells when a query belongs to no class.
-    Five-fold cross-validation weighs and calibrates the members. If no class has two labels, the
-    multinomial and two blends have equal weights.
+    is a multinomial over a vector's neighbours. Five-fold cross-validation weighs and calibrates
+    the members. If no class has two labels, the multinomial and one blend have equal weights. If
+    cross-validation finds unlabelled examples of no class, queries like them get the class prior as
+    their probabilities. The members train on at most about 20,000 labelled and 10,000 unlabelled
+    examples.
 
     Parameters
     ----------
@@ -73,7 +75,8 @@ class HybridEmbeddingClassifier(AveragingClassifier):
     smoothing : "auto" or float
         The share of each vector that its neighbours supply, from 0 to 1.
     class_prior, class_weight, unlabelled, n_jobs, random_state, verbose
-        As for :class:`HybridClassifierCV`, whose shared fitted attributes it also has.
+        As for :class:`HybridClassifierCV`, whose attributes from ``classes_`` to ``objective_`` it
+        also has.
 
     Attributes
     ----------
@@ -193,11 +196,10 @@ class HybridEmbeddingClassifier(AveragingClassifier):
         bag = [Setting({}, (0.0,))] if "neighbours" in x.parts else []
         if y.max() + 1 > _MOST_CLASSES_BLENDED:
             return [Setting(default, (0.0,)), *bag]
-        return [
-            Setting(default, (0.7, 0.0, 1.0)),
-            *bag,
-            Setting({"smoothing": 0.4}, (0.75,)),
-        ]
+        grid = [Setting(default, (0.7, 0.0, 1.0)), *bag]
+        if np.bincount(y[y >= 0]).max() > 1:  # less smoothing seldom suits, so labels must judge it
+            grid.append(Setting({"smoothing": 0.4}, (0.75,)))
+        return grid
 
     def _maker(self, x: Views, y: Array, seed: int) -> Maker:
         def make(setting: Setting) -> Candidate:

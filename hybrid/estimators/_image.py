@@ -72,8 +72,9 @@ class HybridImageClassifier(Classifier):
         0.3, and from ten labels a class 1 too. If no class has two labels it takes 0.1.
         "paper" takes 0.65, with no search.
     class_prior, class_weight, unlabelled, n_jobs, random_state, verbose
-        As for :class:`HybridClassifierCV`, whose shared fitted attributes "tuned" also has.
-        "paper" has those of :class:`HybridPatchClassifier`, and takes neither of the first two.
+        As for :class:`HybridClassifierCV`, whose attributes from ``classes_`` to ``objective_``
+        "tuned" also has. "paper" has those of :class:`HybridPatchClassifier`, and takes neither of
+        the first two.
 
     Attributes
     ----------
@@ -84,7 +85,8 @@ class HybridImageClassifier(Classifier):
     -----
     "tuned" looks hardest at the middle of an image. In a class with fewer than five masks, it
     takes each labelled image without one to show the object in the middle and background at the
-    border. Masks serve ``segment``, and hardly change ``predict``.
+    border. Masks serve ``segment``, and hardly change ``predict``. It trains on at most about
+    20,000 labelled and 10,000 unlabelled images.
 
     The process keeps the features of the images that "tuned" last learnt from, so a further
     ``next_to_label``, ``fit`` or ``predict`` on those does not compute them again.
@@ -148,7 +150,7 @@ class HybridImageClassifier(Classifier):
         y: Any,
         masks: Iterable[ImageLike | None] | None = None,
     ) -> Self:
-        """Train on every image. If this fails, an earlier fit is left as it was.
+        """Learn the features, and train. If this fails, an earlier fit is left as it was.
 
         Parameters
         ----------

@@ -61,7 +61,8 @@ class HybridModelClassifier(AveragingClassifier):
     """Any :class:`~hybrid.models.Model`, trained by equation (22) and averaged over α.
 
     Below α = 1, θ̃ is held at the generative fit while θ is optimised. To let both move, call
-    :func:`~hybrid.training.train`. If no class has two labels, α is 0.5.
+    :func:`~hybrid.training.train`. If no class has two labels, α is 0.5. It trains on at most about
+    20,000 labelled and 10,000 unlabelled examples.
 
     Parameters
     ----------
@@ -72,7 +73,8 @@ class HybridModelClassifier(AveragingClassifier):
     alpha : "auto" or float
         From 0, generative, to 1, discriminative. "auto" averages over seven values.
     class_prior, class_weight, unlabelled, n_jobs, random_state, verbose
-        As for :class:`HybridClassifierCV`, whose shared fitted attributes it also has.
+        As for :class:`HybridClassifierCV`, whose attributes from ``classes_`` to ``objective_`` it
+        also has.
 
     Examples
     --------

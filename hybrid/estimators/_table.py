@@ -170,6 +170,9 @@ class HybridClassifier(TableClassifier):
     This is one model, trained to convergence, plus text models if there is free text.
     :class:`HybridClassifierCV` averages over the settings for you, and says how a table is read.
 
+    The parameters θ classify, and the parameters θ̃ model the inputs. A prior ties them, more
+    loosely as ``alpha`` grows. Equation numbers are the paper's.
+
     Parameters
     ----------
     alpha : float
@@ -179,8 +182,8 @@ class HybridClassifier(TableClassifier):
         One matrix for all components, or for each its own matrix, diagonal or single variance.
         A model of more than 5,000,000 parameters, which needs about 2 GB, is refused.
     n_components : int
-        Gaussians in each class. One Gaussian starts at the labelled rows. A mixture starts from a
-        guess at the missing labels, made by spreading labels between neighbours.
+        Gaussians in each class. Training starts from a guess at the missing labels: by logistic
+        regression if there is one, and by spreading labels between neighbours if there are more.
     shrinkage : float
         Between 0 and 1, exclusive: the prior's share in a covariance. The prior is the identity
         in scaled units, so covariances are sound with more features than rows. It is on θ̃,
@@ -200,7 +203,8 @@ class HybridClassifier(TableClassifier):
         "auto" cross-validates to calibrate the probabilities and the class prior. A number
         does neither, and divides the model's own log probabilities: 1 leaves them as they are.
     class_prior, class_weight, unlabelled, random_state, verbose
-        As for :class:`HybridClassifierCV`, whose shared fitted attributes it also has.
+        As for :class:`HybridClassifierCV`, whose attributes from ``classes_`` to ``objective_`` it
+        also has.
     solver : {"cg", "lbfgs"}
         Our preconditioned conjugate gradients, or SciPy's L-BFGS with the same scaling.
     n_init : int
@@ -210,7 +214,7 @@ class HybridClassifier(TableClassifier):
     tol : float
         Training stops when a Newton step is predicted to gain fewer nats than this.
     n_jobs : int, optional
-        Runs the folds and the starts through joblib. The result does not depend on it.
+        Runs the starts, and any text models, through joblib. The result does not depend on it.
 
     Attributes
     ----------
@@ -273,15 +277,17 @@ class HybridClassifierCV(TableClassifier):
     of its row. Free text gets :class:`HybridTextClassifier`'s members, whose evidence multiplies
     that of the other columns.
 
-    Cross-validation gives each model, or *member*, a temperature, and finds the weights whose
-    average has the least Brier score. It then calibrates that average too. The predictions of the
-    unlabelled rows give an estimate of the class prior. Duplicate rows are trained on once and stay
-    in one fold, unless the columns have so few values that rows would repeat by chance.
+    Cross-validation gives each model, or *member*, a temperature, and weighs them for a low Brier
+    score, keeping the weights near equal when labels are few. It then calibrates their average.
+    The predictions of the unlabelled rows give an estimate of the class prior. Duplicate rows are
+    trained on once and stay in one fold, unless the columns have so few values that rows would
+    repeat by chance.
 
-    To save time, θ̃ stays at the generative fit while θ is optimised. Cross-validation trains on
-    about 1,000 labelled and 3,000 unlabelled rows at most, and the members that it keeps on 20,000
-    and 10,000. If no class has two labels, nothing can be held out: one member of each form is
-    fitted, with equal weights and no temperature, and the scores are NaN.
+    To save time, the parameters θ̃ that model the rows stay at the generative fit, while the
+    parameters θ that classify are optimised. Cross-validation trains on about 1,000 labelled and
+    3,000 unlabelled rows at most, and the members that it keeps on 20,000 and 10,000. If no class
+    has two labels, nothing can be held out: one member is fitted for each setting, with equal
+    weights and no temperature, and the scores are NaN.
 
     Parameters
     ----------
@@ -295,7 +301,7 @@ class HybridClassifierCV(TableClassifier):
         Each class's share, if you know it. The shares must sum to 1, and the mean predicted
         probabilities of the training examples are moved close to them. By default the predictions
         assume a class's frequency among the labels, unless the unlabelled examples rule that out,
-        and then they assume ``class_prior_``.
+        and then they move towards its share in ``class_prior_``.
     class_weight : dict or "balanced", optional
         Multiplies each class's probability, so that missing it costs more. "balanced" divides by
         the share that is predicted for each class, so that a rare class is as likely as any other.
@@ -330,10 +336,12 @@ class HybridClassifierCV(TableClassifier):
         The members' mean α, by weight.
     cv_results_ : dict of arrays
         One entry for each member tried, ready for ``pandas.DataFrame``: ``params``, each
-        ``param_<name>``, ``weight``, ``rank_test_score``, ``mean_test_score`` (accuracy),
-        ``mean_test_log_loss`` and ``mean_test_brier``.
+        ``param_<name>``, ``weight``, ``rank_test_score`` (by weight), ``mean_test_score``
+        (accuracy), ``mean_test_log_loss`` and ``mean_test_brier``.
     best_index_, best_params_
         The row of ``cv_results_`` of the member with most weight, and the arguments that fit it.
+        With free text, the text members' weights and the others' each sum to 1, and a text member
+        cannot be refitted from ``best_params_``.
     model_, theta_, theta_tilde_, parameters_, temperature_
         The heaviest member's model, θ, θ̃, θ's blocks by name, and temperature. The parameters
         describe the examples after scaling and encoding.
@@ -348,13 +356,15 @@ class HybridClassifierCV(TableClassifier):
         long category is named by its hash, so that a stored model does not hold its text.
     best_estimator_ : HybridClassifier
         The member with most weight, which predicts more quickly and less well than the ensemble.
-        With free text, it reads either the text or the other columns, never both.
+        With free text, it tells the classes apart by either the text or the other columns. It has
+        no ``held_out_``, ``transduction_`` or ``cv_results_``.
     best_score_, best_log_loss_ : float
         The cross-validated accuracy and log loss of ``best_estimator_``. They are optimistic, since
         the same labels chose it. For a figure to report, use :func:`assess`.
     labelled_only_score_ : float
-        The best cross-validated accuracy of a member that was trained without the unlabelled rows.
-        NaN if there is free text, no unlabelled row, or no label to hold out.
+        The best cross-validated accuracy at α = 1, where θ reads no unlabelled row. Other members
+        are retrained without those rows, and counted, only if the ensemble clearly beats that. NaN
+        if there is free text, no unlabelled row, or no label to hold out.
     unlabelled_verdict_ : {"helped", "cannot tell"}
         Whether the unlabelled rows improved the cross-validated predictions by more than the noise.
         It is always "cannot tell" if the table has free text.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hybrid._typing import Array
-from hybrid.estimators._table_starts import NeighbourGraph, guess_at_random
+from hybrid.estimators._table_starts import Guesser, guess_at_random
 from hybrid.estimators.ensemble import (
     Candidate,
     Member,
@@ -22,7 +22,6 @@ from hybrid.estimators.ensemble import (
 )
 from hybrid.estimators.inputs import Encoding, fit_encoding
 from hybrid.models import Data, Diagonal, Full, GaussianModel, Spherical, Tied
-from hybrid.objectives import class_log_posterior
 from hybrid.training import train
 
 FAMILIES: dict = {"full": Full, "tied": Tied, "diag": Diagonal, "spherical": Spherical}
@@ -117,7 +116,7 @@ class TableCandidate(Candidate):
     structure: Structure
     encoding: Encoding
     z: Array
-    graph: NeighbourGraph
+    guesser: Guesser
     seed: int
     options: dict[str, Any] | None = None
     labelled_only: bool = False
@@ -134,8 +133,8 @@ class TableCandidate(Candidate):
         blends = [alpha for alpha in alphas if alpha < 1]
         members = {}
         if blends or is_refit:  # a refitted member's θ̃ serves `score_samples`, even at α = 1
-            is_curved = self.structure.n_components > 1 and not self.labelled_only
-            guess = self.graph.guess(y) if is_curved else self._guess(seen)
+            curved = self.structure.n_components > 1
+            guess = seen.y if self.labelled_only else self.guesser(y, curved)
             first = self._generative(seen, guess)
             if is_refit:
                 once: dict = _BLEND | {"max_iter": 1, "prior_on": "theta_tilde", "progress": False}
@@ -153,12 +152,6 @@ class TableCandidate(Candidate):
     def encoded(self, rows: Array) -> Data:
         """See :class:`Candidate`."""
         return Data(self.z[rows])
-
-    def _guess(self, data: Data) -> Array:
-        """Guess the missing labels by a fit to the labelled rows, with the prior as their equal."""
-        model = replace(self.structure, shrinkage=0.5).model(len(data.labelled))
-        theta = model.start(data.labelled, np.random.default_rng(self.seed))
-        return np.where(data.y < 0, class_log_posterior(model, theta, data).argmax(axis=1), data.y)
 
     def _generative(self, data: Data, guess: Array, restart: int = 0) -> Member:
         model = self.structure.model(len(data))
@@ -185,13 +178,8 @@ class TableCandidate(Candidate):
         rng = np.random.default_rng([self.seed, restart])
         some = data[subsample(data.y, _START_ROWS, _START_ROWS, rng)]
         # The guess that suits the model first, then the other, and then random ones.
-        is_mixture = self.structure.n_components > 1
-        if restart > 1:
-            guess = guess_at_random(some, rng)
-        elif is_mixture == (restart == 0):
-            guess = NeighbourGraph(some.x).guess(some.y)
-        else:
-            guess = self._guess(some)
+        curved = (self.structure.n_components > 1) == (restart == 0)
+        guess = guess_at_random(some, rng) if restart > 1 else Guesser(some.x)(some.y, curved)
         first = self._generative(some, guess, restart)
         theta = first.theta
         if alpha == 1:  # θ must not depend on an unlabelled row
@@ -218,7 +206,7 @@ def table_grid(x: Array, y: Array) -> list[Setting]:
 
 
 class TableMaker:
-    """Makes the candidates for one table, which share their encodings."""
+    """Makes the candidates for one table, which share their encodings and their first guesses."""
 
     def __init__(self, x: Array, y: Array, seed: int, options: dict[str, Any] | None) -> None:
         self.x = x
@@ -227,6 +215,7 @@ class TableMaker:
         self.options = options
         self._encodings: dict[tuple, Encoding] = {}
         self._tables: dict[tuple, Array] = {}
+        self._guessers: dict[tuple, Guesser] = {}
 
     def __call__(self, setting: Setting) -> TableCandidate:
         form, n_components, shrinkage, scale, kernel, n_axes = setting.params.values()
@@ -243,7 +232,9 @@ class TableMaker:
             z = self._features(scale, kernel)
         structure = replace(structure, n_features=z.shape[1])
         structure.check_size()
-        return TableCandidate(structure, encoding, z, NeighbourGraph(z), self.seed, self.options)
+        key = scale, kernel, n_components > 1
+        guesser = self._guessers.setdefault(key, Guesser(z))
+        return TableCandidate(structure, encoding, z, guesser, self.seed, self.options)
 
     def _encoding(self, scale: str, kernel: bool) -> Encoding:
         if (scale, kernel) not in self._encodings:

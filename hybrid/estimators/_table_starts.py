@@ -1,9 +1,12 @@
 """First guesses at the missing labels of a table, from which EM starts."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.neighbors import NearestNeighbors
 
@@ -34,23 +37,37 @@ def _edge_weights(x: Array) -> Any:
     return normaliser @ edges @ normaliser
 
 
-class NeighbourGraph:
-    """The graph of a table's rows. It is built when it is first needed, and serves every fold."""
+class Guesser:
+    """Guesses for one table's rows, each worked out once for all the models that ask for it."""
 
     def __init__(self, x: Array) -> None:
         self.x = x
         self._edges: Any = None  # not a cached_property, whose lock can deadlock a Dask worker
+        self._known: dict[tuple[bytes, bool], Array] = {}
 
-    def guess(self, y: Array) -> Array:
-        """Spread the labels, which follows curved classes. A row that none reaches keeps its -1."""
+    def __call__(self, y: Array, curved: bool) -> Array:
         if (y >= 0).all():
             return y
+        key = y.tobytes(), curved
+        if key not in self._known:
+            guess = self._by_neighbours(y) if curved else self._linearly(y)
+            self._known[key] = np.where(y < 0, guess, y)
+        return self._known[key]
+
+    def _linearly(self, y: Array) -> Array:
+        """Use logistic regression. On a wide table the model's own fit to the labels does worse."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # a rough fit will do
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            return LogisticRegression().fit(self.x[y >= 0], y[y >= 0]).predict(self.x)
+
+    def _by_neighbours(self, y: Array) -> Array:
+        """Spread the labels, which follows curved classes. A row that none reaches gets -1."""
         if self._edges is None:
             self._edges = _edge_weights(self.x)
         sources = 1.0 * (y[:, None] == np.arange(y.max() + 1))
         scores = spread(sources, self._edges.dot, _PASSED_ON)
-        is_reached = (y < 0) & scores.any(axis=1)
-        return np.where(is_reached, scores.argmax(axis=1), y)
+        return np.where(scores.any(axis=1), scores.argmax(axis=1), -1)
 
 
 def guess_at_random(data: Data, rng: np.random.Generator) -> Array:

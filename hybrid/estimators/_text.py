@@ -48,34 +48,37 @@ class HybridTextClassifier(AveragingClassifier):
     """Classify documents from a few labelled ones and many that are not.
 
     ``X`` is a sequence of strings, in which a missing one is empty, or a matrix of word counts.
-    Each class is a multinomial over words, or a mixture of several. EM on every document gives
-    θ̃, and θ is then optimised on equation (22) for four iterations, with θ̃ held still. Three-fold
-    cross-validation weighs and calibrates an ensemble over the settings that are left at "auto".
-    If no class has two labels, they get equal weights and no calibration.
+    Each class is a multinomial over words, or a mixture of several. EM on the documents gives θ̃,
+    and θ is then optimised on equation (22) for four iterations, with θ̃ held still. Three-fold
+    cross-validation weighs and calibrates an ensemble over the settings that are left at "auto". If
+    no class has two labels, they get equal weights and no calibration.
 
     The words kept are the commonest (20,000, and 20 more for each label) and any others of the
     labelled documents that recur, up to 50,000 in all. If classes × words exceeds 3,000,000, only
     one generative model is tried, and with hundreds of classes fewer words may be kept. The limit
-    is 2,000 classes.
+    is 2,000 classes. EM reads up to 200,000 labelled documents and as many unlabelled ones, and
+    fewer above 125 classes.
 
     Parameters
     ----------
     alpha : "auto" or float
         From 0, generative, to 1, discriminative.
     analyzer : {"auto", "words", "characters"}
-        Count words, or their runs of three to five characters. The second is for strings of
-        which most have 40 words or fewer.
+        Count words, or their runs of three to five characters. The second is refused unless ``X``
+        is strings whose median length is 40 words or fewer.
     weighting : {"auto", "tfidf", "presence"}
         ln(1 + count) × idf in rows of unit length, or each word once a document.
     smoothing : "auto" or float
         The prior's extra counts, as a share of all the weighted counts.
     n_components, level, anchor
-        "auto", or as in :class:`~hybrid.models.MultinomialModel`.
+        "auto", or the number of multinomials in each class, and the arguments of
+        :meth:`~hybrid.models.MultinomialModel.start_by_em`.
     n_unknown : "auto" or int
-        Components of no class, for unlabelled documents on other subjects. If the unlabelled
-        documents need them and the labelled ones do not, such queries get no confident class.
+        Components of no class, for unlabelled documents on other subjects. If cross-validation
+        finds such documents, queries like them get the class prior as their probabilities.
     class_prior, class_weight, unlabelled, n_jobs, random_state, verbose
-        As for :class:`HybridClassifierCV`, whose shared fitted attributes it also has.
+        As for :class:`HybridClassifierCV`, whose attributes from ``classes_`` to ``objective_`` it
+        also has.
 
     Attributes
     ----------
@@ -269,7 +272,8 @@ def text_grid(x: Views, y: Array, view: str | None = None) -> list[Setting]:
     if n_classes * x.parts["words"].shape[1] > _SEARCHED:
         return [Setting(default, (0.0,), view)]
     anchored = {"level": False, "anchor": 0.4, "smoothing": 1.0}  # which suits a rare class
-    grid: list = [(default, (0.6, 0.0)), (anchored, (0.0,))]
+    alpha = 0.6 if n_labels < 25 * n_classes else 0.75  # more labels can bear a looser coupling
+    grid: list = [(default, (alpha, 0.0)), (anchored, (0.0,))]
     if n_classes <= 8:  # with more, these seldom earn a weight
         grid += [(default, (1.0,)), ({"weighting": "presence"}, (0.6,))]
     finest = {"analyzer": [*x.parts][-1]}

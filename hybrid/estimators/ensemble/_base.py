@@ -331,8 +331,8 @@ class AveragingClassifier(Picker, Classifier):
         self._fitted()
         if field not in vars(self):
             raise AttributeError(
-                f"This model was stored by a version that did not record {attribute}. It predicts "
-                "as it did. Fit it again to get that."
+                f"This model did not record {attribute}, since it is a best_estimator_ or was "
+                "stored by an earlier version. Fit it again to get that."
             )
         return vars(self)[field]
 

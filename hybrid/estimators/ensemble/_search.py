@@ -131,7 +131,8 @@ class Search:
 
         averages = self.nested_averages(results)
         tested = {view: self._among_tested(table) for view, table in averages.items()}
-        powers = best_powers(tested, self.truth, self.frequencies)
+        # A lone member's temperature has calibrated it already.
+        powers = best_powers(tested, self.truth, self.frequencies) if len(results) > 1 else {}
         held_out = multiply(averages, powers, self.frequencies)
         averages = average(views, weights, [result.unlabelled for result in results])
         unlabelled = multiply(averages, powers, self.frequencies)
@@ -164,7 +165,7 @@ class Search:
                 f"No model predicts the {len(self.truth)} held-out labels better than the classes' "
                 "frequencies do, so the probabilities will be near those. Label more examples, and "
                 "check that y is in the order of X.",
-                stacklevel=7,
+                stacklevel=6,
             )
 
     def run(self, candidates: Sequence[tuple[Setting, Candidate]]) -> list[Result]:

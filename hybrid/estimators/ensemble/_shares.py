@@ -36,10 +36,11 @@ def impose_shares(given: Array, training: Training, table: Array, inlier: Array)
 
     ``table`` and ``inlier`` are what `Ensemble.predict` says of the rows that were trained on.
     """
-    labels = training.y[training.rows]
-    # Reweighted like this, the labelled rows too are in the given shares.
+    # Reweighted like this, the labelled examples too are in the given shares.
     ratios = given / label_frequencies(training.y)
-    weights = training.stands_for(inlier) * np.where(labels >= 0, ratios[labels], 1)
+    of_examples = np.where(training.y >= 0, ratios[training.y], 1)
+    of_copies = np.bincount(training.copies, of_examples) / np.bincount(training.copies)
+    weights = training.stands_for(inlier) * of_copies[training.copies[training.rows]]
     shift = shift_to(given, Scores(np.exp(table), weights))
     return Shares(np.array([given] * 3), shift, given)
 

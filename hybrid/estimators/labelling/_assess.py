@@ -35,8 +35,9 @@ def assess(classifier: Any, X: Any, y: Any, sample: Any) -> Assessment:
     X, y : array-like
         All the examples and all the labels, picked ones included, as for ``fit``.
     sample : sequence of int
-        The positions in ``X`` of the labelled examples that were drawn at random from it. It is
-        safest to keep their labels from ``next_to_label``, whose picks would avoid them.
+        The positions in ``X`` of the labelled examples that were drawn at random from it. Hide
+        their labels when you call ``next_to_label``, or its picks will avoid them and may bias the
+        estimate.
 
     Examples
     --------

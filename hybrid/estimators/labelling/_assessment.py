@@ -66,7 +66,10 @@ class Assessment:
         return pd.DataFrame(columns, at_each.index[::-1])
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw precision against the share that is routed, with Matplotlib. Return the axes."""
+        """Draw precision against the share that is routed, with Matplotlib. Return the axes.
+
+        To route a prediction is to act on it. The most confident are routed first.
+        """
         from matplotlib import pyplot
 
         ax = ax or pyplot.subplots()[1]

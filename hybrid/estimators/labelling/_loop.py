@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from copy import copy
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ class LabellingLoop:
     """Ask for labels in a spreadsheet, a batch at a time, and measure the classifier as they come.
 
     All the state is in ``sheet``, which is read at each call. You may sort it, add columns to it,
-    and leave labels blank. The rows of ``X`` may be reordered or added to between rounds.
+    and leave labels blank. If you reorder ``X`` or add to it, make a new loop with the same sheet.
 
     Parameters
     ----------
@@ -41,7 +42,8 @@ class LabellingLoop:
     X : sequence of texts or of images' paths, or a table
         The examples.
     y : array-like of shape (N,), optional
-        The labels that your own file holds, with the others marked. They overrule the sheet's.
+        The labels that your own file holds, with the others marked. They overrule the sheet's. All
+        labels become strings, so use strings as the keys of ``class_prior`` and ``class_weight``.
     sheet : str or path
         The CSV file into which you type the labels. The first batch creates it.
     """
@@ -50,7 +52,7 @@ class LabellingLoop:
         self, classifier: Any, X: Any, y: Any = None, sheet: str | os.PathLike[str] = "labels.csv"
     ) -> None:
         self.classifier = classifier
-        self.X = X
+        self.X = copy(X)  # or sorting it in place would part the labels from their examples
         self.sheet = Path(sheet).expanduser()
         self._examples = show_examples(X)
         self._ids = identify(self._examples)
@@ -116,7 +118,7 @@ class LabellingLoop:
         ----------
         path : str or path
             It gets each example with its ``label``, ``predicted`` class and ``confidence``. An
-            existing file is replaced only if it holds earlier predictions.
+            existing file is replaced only if it has a column named ``predicted``.
 
         Returns
         -------

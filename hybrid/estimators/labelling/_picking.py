@@ -59,8 +59,9 @@ class Picker(ABC):
         """Return the positions in ``X`` of the unlabelled examples to label next, best first.
 
         Each stands for many examples that are far from any label: they lie nearest the centres of
-        k-means, with the labelled examples as further centres that cannot move. None is blank, or
-        a copy of another or of a labelled example. It needs no fit, and changes none.
+        k-means, with the labelled examples as further centres that cannot move. No pick is blank,
+        or a copy of another pick or of a labelled example. The fitted model is not used, so you can
+        call this before ``fit``.
 
         Parameters
         ----------

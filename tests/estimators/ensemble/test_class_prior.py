@@ -111,6 +111,15 @@ def test_given_shares_hold_with_one_label_a_class():
     assert model.predict_proba(X)[:, 0].mean() == pytest.approx(0.7, abs=0.02)
 
 
+def test_given_shares_count_the_unlabelled_copies_of_a_labelled_example_as_unlabelled():
+    y = np.arange(100) % 2
+    X = np.random.default_rng(0).normal(size=(100, 3)) + 3 * y[:, None]
+    few = np.where(np.arange(100) < 10, y, -1)
+    many = np.vstack([X, X[[0] * 900]]), np.append(few, [-1] * 900)
+    model = HybridClassifier(class_prior={0: 0.95, 1: 0.05}, random_state=0).fit(*many)
+    assert model.predict_proba(many[0])[:, 1].mean() == pytest.approx(0.05, abs=0.01)
+
+
 def test_unlabelled_blanks_do_not_count_as_copies_of_a_labelled_one():
     model = HybridTextClassifier().fit(["rain", "goal"] + [""] * 101, [*"aba"] + [None] * 100)
     np.testing.assert_allclose(model.class_prior_, [2 / 3, 1 / 3])

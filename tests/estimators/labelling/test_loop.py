@@ -53,6 +53,17 @@ def loop():
     return start()
 
 
+def test_sorting_the_examples_in_place_moves_no_label(loop):
+    texts = TEXTS.tolist()
+    again = start(texts)
+    texts.sort()
+    again.finish()
+    assert (
+        read("predictions.csv")["predicted"].tolist()
+        == TRUTH.replace("-severe", "'-severe").tolist()
+    )
+
+
 def test_every_typed_label_reaches_the_predictions(loop, capsys):
     save(read().assign(note="007"))
     loop.next_batch(12)
