@@ -63,7 +63,7 @@ lint: $(READY) ## Run ruff and mypy
 	"$(BIN)/mypy" hybrid
 
 test-site: book ## Open every built page in Chromium
-	$(PYTEST) -m site tests/book
+	$(PYTEST) $(WORKERS) -m site tests/book
 
 test-install: $(READY) ## Install the package in new environments and run the README's examples
 	$(PYTEST) -m install tests/book
