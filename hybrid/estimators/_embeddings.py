@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import validate_data
 
+from hybrid._jobs import repeatable
 from hybrid._typing import Array, as_generator
 from hybrid.estimators._embedding_candidates import BagCandidate, DirectionCandidate
 from hybrid.estimators.ensemble import (
@@ -179,7 +180,8 @@ class HybridEmbeddingClassifier(AveragingClassifier):
         vectors = self._encode(inputs, reset=True)
         rng = as_generator(self.random_state)
         self._neighbourhood = Neighbourhood.learn(vectors, n_classes, rng)
-        return self._neighbourhood.read(vectors)
+        with repeatable():
+            return self._neighbourhood.read(vectors)
 
     def _read(self, inputs: Any) -> Views:
         return self._neighbourhood.read(self._encode(inputs, reset=False))

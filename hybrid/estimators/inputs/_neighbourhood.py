@@ -95,7 +95,7 @@ class Neighbourhood:
         entries = weights.ravel().astype(np.float32), nearest.ravel(), starts
         return csr_array(entries, (len(nearest), len(self.references)))
 
-    @repeatable()
+    @np.errstate(under="ignore")
     def read(self, vectors: Array) -> Views:
         """Return each vector's "direction", its "neighbours", and their mean, "around"."""
         x = self.project(vectors)
