@@ -135,6 +135,14 @@ def test_blank_and_repeated_vectors_do_no_harm(fitted):
         fit(0 * x, y)
 
 
+def test_predicting_does_not_enlarge_a_pickle(fitted):
+    stored = pickle.dumps(fitted)
+    loaded = pickle.loads(stored)
+    loaded.predict(clusters(n=1)[0])
+    assert len(pickle.dumps(loaded)) < 1.02 * len(stored)
+    assert b"_columns" not in stored
+
+
 def test_a_pickle_predicts_alike_and_keeps_a_bounded_number_of_vectors(fitted, monkeypatch):
     x = clusters(seed=1)[0]
     copy = pickle.loads(pickle.dumps(fitted))

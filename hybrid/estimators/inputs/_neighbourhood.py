@@ -1,6 +1,7 @@
 """From embeddings to directions, smoothed over their nearest neighbours."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -69,6 +70,11 @@ class Neighbourhood:
             x[rows] = unit(centred @ self.axes)
         return x
 
+    @cached_property
+    def _columns(self) -> Array:
+        """The references as columns. BLAS multiplies one query by this copy twice as fast."""
+        return self.references.T.copy()
+
     def nearest(self, x: Array) -> tuple[Array, Array]:
         """Return the distances and places of the nearest references, bar any equal to the query."""
         k = self.n_neighbours
@@ -76,7 +82,7 @@ class Neighbourhood:
         distances = np.empty((len(x), k), np.float32)
         places = np.empty((len(x), k), np.intp)
         for rows in batches(len(x), max(len(self.references), n_candidates * x.shape[1])):
-            cosines = x[rows] @ self.references.T
+            cosines = x[rows] @ self._columns
             candidates = cosines.argpartition(-n_candidates)[:, -n_candidates:]
             apart = np.linalg.norm(self.references[candidates] - x[rows, None], axis=2)
             order = apart.argsort()
