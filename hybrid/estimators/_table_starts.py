@@ -18,7 +18,9 @@ from hybrid.models import Data
 _NEIGHBOURS = 10
 # An edge's weight falls to exp(-8) at a row's furthest neighbour, so labels follow the nearest.
 _DECAY = 8.0
-_PASSED_ON = 0.99  # near 1, so that a label reaches the far end of a long class
+# So near 1 that a label reaches the far end of a long class. At 0.99, an isolated label takes the
+# rows nearest to it from their own class.
+_PASSED_ON = 0.997
 
 
 def _edge_weights(x: Array) -> Any:
@@ -34,7 +36,7 @@ def _edge_weights(x: Array) -> Any:
     edges = sparse.csr_array((weights.ravel(), neighbours.ravel(), k * np.arange(n + 1)), (n, n))
     edges = edges + edges.T
     normaliser = sparse.diags_array(edges.sum(axis=1) ** -0.5)
-    return normaliser @ edges @ normaliser
+    return (normaliser @ edges @ normaliser).astype(np.float32)  # twice as fast for many classes
 
 
 class Guesser:
@@ -65,8 +67,9 @@ class Guesser:
         """Spread the labels, which follows curved classes. A row that none reaches gets -1."""
         if self._edges is None:
             self._edges = _edge_weights(self.x)
-        sources = 1.0 * (y[:, None] == np.arange(y.max() + 1))
+        sources = (y[:, None] == np.arange(y.max() + 1)).astype(np.float32)
         scores = spread(sources, self._edges.dot, _PASSED_ON)
+        scores *= sources.sum(axis=0) / scores.sum(axis=0)  # keep the classes' proportions
         return np.where(scores.any(axis=1), scores.argmax(axis=1), -1)
 
 

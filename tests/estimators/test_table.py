@@ -145,10 +145,15 @@ def test_shrinkage_is_the_priors_share_of_the_covariance():
 
 
 def test_restarts_keep_the_best_whatever_n_jobs_is():
-    model = HybridClassifier(covariance_type="diag", n_components=3, alpha=0, random_state=0)
-    values = [clone(model).set_params(n_init=n).fit(X, FEW).objective_ for n in (1, 2, 5)]
-    assert values == sorted(values) and values[0] < values[-1]
-    assert model.set_params(n_init=5, n_jobs=2).fit(X, FEW).objective_ == values[-1]
+    model = HybridClassifier(covariance_type="diag", n_components=3, alpha=0)
+    gains = []
+    for seed in range(6):  # with any one seed, the first start may happen to be the best
+        model.set_params(random_state=seed)
+        values = [model.set_params(n_init=n).fit(X, FEW).objective_ for n in (1, 2, 5)]
+        assert values == sorted(values)
+        gains.append(values[-1] - values[0])
+    assert max(gains) > 1
+    assert model.set_params(n_jobs=2).fit(X, FEW).objective_ == values[-1]
 
 
 def test_a_large_table_is_started_on_a_sample_and_trained_on_every_row():
