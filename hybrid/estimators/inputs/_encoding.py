@@ -38,9 +38,6 @@ _KERNEL_CENTRES = 250
 _KERNEL_VARIANCE = 48
 # A limit for time on the factors of the imputer's probabilistic PCA.
 _FACTORS = 16
-# Its rounds of refitting. On the thirty tables with a fifth of their cells removed, one round
-# gains 2.5 points over imputing the mean, and three gain 3.
-_ROUNDS = 3
 # The imputer's least noise, as a share of a column's variance, so that it trusts no one column.
 _LEAST_NOISE = 0.1
 # A Gaussian has 1 cell in 16,000 beyond this many σ. The imputer reads no more into one.
@@ -179,18 +176,15 @@ class Gaps:
 
 
 def fit_gaps(x: Array) -> Gaps:
-    """Alternate between imputing and finding the principal axes of the imputed rows."""
+    """Fit the imputer to the principal axes of the rows, with each gap at its column's mean."""
     n, d = x.shape
     scaling = fit_scaling(x, np.ones(n, dtype=bool), "columns")
+    u = np.nan_to_num(scaling.transform(x), copy=False)
+    u.clip(-_IMPUTER_CLIP, _IMPUTER_CLIP, out=u)
     n_factors = min(_FACTORS, (d + 1) // 2)
-    gaps = Gaps(scaling, np.zeros((d, 0)), 1.0)  # which imputes each column's mean
-    for _ in range(_ROUNDS if np.isnan(x).any() else 1):
-        u = scaling.transform(gaps.fill(x))
-        u.clip(-_IMPUTER_CLIP, _IMPUTER_CLIP, out=u)
-        axes, variances, leftover = _principal_axes(u, n_factors)
-        noise = max(leftover, _LEAST_NOISE)
-        gaps = Gaps(scaling, axes * np.sqrt((variances - noise).clip(0)), noise)
-    return gaps
+    axes, variances, leftover = _principal_axes(u, n_factors)
+    noise = max(leftover, _LEAST_NOISE)
+    return Gaps(scaling, axes * np.sqrt((variances - noise).clip(0)), noise)
 
 
 def _principal_axes(z: Array, n_axes: int) -> tuple[Array, Array, float]:
