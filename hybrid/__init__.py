@@ -6,7 +6,7 @@ import lazy_loader
 
 from hybrid._moved import MovedModules
 
-__version__ = "0.4.1"
+__version__ = "0.4.2"
 __all__ = [
     "Assessment",
     "HybridClassifier",
