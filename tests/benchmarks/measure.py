@@ -40,7 +40,7 @@ def peak_bytes(function: Callable[[], Any]) -> int:
 
 
 def duration(time: float) -> str:
-    return f"{time:.3g} s" if time >= 1 else f"{1000 * time:.3g} ms"
+    return f"{time:.3g}\N{NBSP}s" if time >= 1 else f"{1000 * time:.3g}\N{NBSP}ms"
 
 
 def megabytes(n_bytes: float) -> str:
