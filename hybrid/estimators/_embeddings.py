@@ -51,9 +51,10 @@ class HybridEmbeddingClassifier(AveragingClassifier):
 
     Only a vector's direction counts, and a zero vector or an empty text is blank. The vectors are
     centred, cut to their 256 leading axes, and smoothed over their nearest neighbours among at
-    most 10,000 of the training vectors. **The fitted classifier keeps those vectors**, 20 MB at
-    most, to smooth new ones: guard its pickle as you guard the data. Vectors that differ only by
-    rounding are copies of one example. There may be at most 2,000 classes.
+    most 10,000 of the training vectors. **The fitted classifier keeps those vectors**, to smooth
+    new ones: guard its pickle as you guard the data. They take at most 20 MB there, and 30 MB in
+    memory. Vectors that differ only by rounding are copies of one example. There may be at most
+    2,000 classes.
 
     It is an ensemble. In most members a class is a von Mises-Fisher distribution, θ̃ is fitted to
     the vectors, and θ optimises equation (22) for up to 30 iterations, with θ̃ held still. One more

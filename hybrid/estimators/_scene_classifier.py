@@ -48,7 +48,8 @@ TEMPERATURE = 2.5  # of the scene model; the patch model has this for each patch
 RIDGE = 0.25  # added to the variances of the scene vectors
 PATCH_ANCHOR_WEIGHT = 10.0  # the least weight of a labelled image in the patch model
 PATCH_OPTIONS: dict[str, Any] = {"n_components": 2, "n_background": 6, "floor": 0.4}
-# A class with fewer masks has the rest guessed. Guesses help one mask's outlines, and harm five's.
+# A class with fewer masks gets a guessed one for each other labelled image. The guesses improve
+# the outlines if it has one mask, and worsen them if it has five.
 _ENOUGH_MASKS = 5
 
 #: What stands in for a mask in a class that has too few.
